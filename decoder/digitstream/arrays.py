@@ -1,0 +1,13 @@
+"""Array types. Compiled structs read the element type and the rank from these."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+Vector: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float32]]
+Matrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float32]]
+Doubles: TypeAlias = np.ndarray[tuple[int], np.dtype[np.float64]]
+DoubleMatrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
+Indices: TypeAlias = np.ndarray[tuple[int], np.dtype[np.int32]]
+Flags: TypeAlias = np.ndarray[tuple[int], np.dtype[np.bool_]]
+Octets: TypeAlias = np.ndarray[tuple[int], np.dtype[np.uint8]]

@@ -1,0 +1,83 @@
+"""What the recogniser reports. Each class is also a JSON message, field for field."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic_core import to_json
+
+from digitstream.timing import Timing, TimingSummary
+
+Status = Literal["match", "no_match", "no_input"]
+Reason = Literal["endpoint", "finalize", "end", "max_length"]
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    word: str
+    start: float
+    """Seconds from the start of the stream."""
+    end: float
+    confidence: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    text: str
+    digits: str
+    confidence: float | None
+    score: float
+    """Log likelihood relative to the best reading: 0 or less."""
+    words: list[Word]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SpeechStarted:
+    type: Literal["speech_started"] = "speech_started"
+    utterance: int
+    start: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Partial:
+    type: Literal["partial"] = "partial"
+    utterance: int
+    text: str
+    digits: str
+    stable_words: int
+    """How many words at the start of `text` can no longer change."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Final:
+    type: Literal["final"] = "final"
+    utterance: int
+    grammar: str
+    status: Status
+    reason: Reason
+    text: str
+    digits: str
+    tags: list[str]
+    confidence: float | None
+    score: float
+    """Log likelihood of the best path, penalties included."""
+    words: list[Word]
+    alternatives: list[Alternative]
+    timing: Timing
+
+
+Event = SpeechStarted | Partial | Final
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transcript:
+    """A whole file."""
+
+    status: Status | Literal["incomplete"]
+    text: str
+    digits: str
+    utterances: list[Final]
+    timing: TimingSummary
+
+
+def as_json(message: object) -> str:
+    return to_json(message).decode()
