@@ -45,6 +45,8 @@ class Partial:
     digits: str
     stable_words: int
     """How many words at the start of `text` can no longer change."""
+    time: float
+    """How many seconds of the stream had been received."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,6 +68,36 @@ class Final:
 
 
 Event = SpeechStarted | Partial | Final
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Ready:
+    type: Literal["ready"] = "ready"
+    model: str
+    sample_rate: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Configured:
+    type: Literal["configured"] = "configured"
+    grammar: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    type: Literal["summary"] = "summary"
+    timing: TimingSummary
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Error:
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+
+
+Message = Event | Ready | Configured | Summary | Error
+"""All that the server sends on a stream."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

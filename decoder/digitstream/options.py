@@ -15,10 +15,14 @@ Encoding = Literal["pcm_s16le", "pcm_f32le", "mulaw", "alaw"]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
-class DecodingOptions(BaseModel):
-    """What to listen for. `None` leaves the choice to the model."""
+class Settings(BaseModel):
+    """Immutable values, with misspelt names and NaN refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DecodingOptions(Settings):
+    """What to listen for. `None` leaves the choice to the model."""
 
     grammar: str | tuple[str, ...] | None = None
     """A built-in name such as `digits?length=4`, a list of phrases, or JSGF."""
@@ -28,7 +32,7 @@ class DecodingOptions(BaseModel):
     """Below this a final is `no_match`; 0 turns rejection off."""
     alternatives: Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] = 0
     """How many other readings to return."""
-    complete_timeout: Seconds = 0.65
+    complete_timeout: Seconds = 0.68
     """Seconds of silence that end a sentence which nothing can follow."""
     incomplete_timeout: Seconds | None = None
     """Seconds of silence that end a sentence which could go on."""
@@ -60,13 +64,13 @@ class StreamOptions(DecodingOptions):
     """Decoding options, and the format of raw audio."""
 
     sample_rate: Annotated[int, Field(ge=MIN_SAMPLE_RATE, le=MAX_SAMPLE_RATE)] | None = None
-    """Samples a second. Raw audio needs it, unless it starts with a WAV header."""
+    """Samples a second. Only audio without a header needs it."""
     encoding: Encoding = "pcm_s16le"
     """How each sample is stored."""
 
 
-class FileOptions(DecodingOptions):
-    """Decoding options, and the part of a file to listen to."""
+class FileOptions(StreamOptions):
+    """Stream options, and the part of a file to listen to."""
 
     channel: Annotated[int, Field(ge=0)] | None = None
     """The channel to recognise, counted from 0. By default all are mixed."""

@@ -73,13 +73,17 @@ class TimingTotals:
         if isinstance(timing, TimingSummary):
             count, longest = timing.utterances, timing.max_wait
         self.utterances += count
-        self.audio += timing.audio_seconds
-        self.compute += timing.compute_seconds
         self.wait += timing.wait_seconds
-        self.idle += timing.idle_proportion * timing.audio_seconds
-        self.gap += timing.input_gap_seconds
         if longest > self.max_wait:
             self.max_wait, self.max_wait_utterance = longest, name
+        self.add_silence(timing)
+
+    def add_silence(self, timing: Timing) -> None:
+        """Count audio that nobody waited for an answer to."""
+        self.audio += timing.audio_seconds
+        self.compute += timing.compute_seconds
+        self.idle += timing.idle_proportion * timing.audio_seconds
+        self.gap += timing.input_gap_seconds
 
     def summary(self) -> TimingSummary:
         whole = Timing.of(self.audio, self.compute, self.wait, self.idle, self.gap)
@@ -105,6 +109,11 @@ class StreamTimer:
         self._due = 0.0  # where the audio received so far ends
         self._start = 0.0  # where the current utterance's audio starts
         self._compute = self._idle = self._gap = 0.0
+
+    @property
+    def received(self) -> float:
+        """Seconds of audio so far."""
+        return self._due
 
     @property
     def backlog(self) -> float:

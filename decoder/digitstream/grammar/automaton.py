@@ -1,7 +1,9 @@
 """A grammar as the search sees it: a weighted automaton over words."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from digitstream.arrays import Indices, Vector
 
@@ -27,3 +29,30 @@ class Automaton:
     """The tags passed after the last word, for the nodes that have any."""
     bounded: bool
     """Whether there is a longest sentence."""
+
+    def accepts(self, sentence: Sequence[str], silent: Collection[str] = ()) -> bool:
+        """Words that are `silent` may stand anywhere in the sentence without being listed."""
+        nodes = self.before_speech(silent)
+        for word in sentence:
+            nodes = self._past(silent, self._after(nodes, [word]))
+        return any(self.final_weight[node] > -math.inf for node in nodes)
+
+    def before_speech(self, silent: Collection[str]) -> set[int]:
+        """The nodes that can be reached without saying anything."""
+        return self._past(silent, {0})
+
+    def _after(self, nodes: set[int], words: Collection[str]) -> set[int]:
+        return {target for n in nodes for w in words for target in self._targets.get((n, w), ())}
+
+    def _past(self, words: Collection[str], nodes: set[int]) -> set[int]:
+        while more := self._after(nodes, words) - nodes:
+            nodes = nodes | more
+        return nodes
+
+    @cached_property
+    def _targets(self) -> dict[tuple[int, str], list[int]]:
+        targets: dict[tuple[int, str], list[int]] = {}
+        columns = (column.tolist() for column in (self.arc_source, self.arc_word, self.arc_target))
+        for source, word, target in zip(*columns, strict=True):
+            targets.setdefault((source, self.words[word]), []).append(target)
+        return targets

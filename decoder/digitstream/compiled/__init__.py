@@ -1,0 +1,1 @@
+"""What the numba kernels are built from: a cached decorator, structs and SIMD lanes."""

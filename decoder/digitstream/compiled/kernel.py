@@ -1,0 +1,78 @@
+"""The decorator for every compiled function."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import numba
+from numba.core import event
+from numba.core.caching import FunctionCache
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# Not the whole of fastmath: dead tokens score minus infinity, and input is checked for NaN.
+FAST_MATH = ("arcp", "contract", "nsz", "reassoc")
+
+
+@cache
+def _sources_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if b"digitstream.compiled" in source or b"import numba" in source:
+            digest.update(source)
+    return digest.hexdigest()
+
+
+class _Cache(FunctionCache):
+    """numba's cache misses edits to a callee in another file; this one keys on all kernels."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        key = super()._index_key(signature, codegen)
+        return key, _sources_digest(), numba.config.BOUNDSCHECK
+
+
+def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Compile `function` on first use, keep the code on disk, and run it without the GIL."""
+    dispatcher = numba.njit(
+        nogil=True, fastmath=set(FAST_MATH), error_model="numpy", no_cfunc_wrapper=True
+    )(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def step(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """A part of a kernel, compiled into each kernel that calls it."""
+    return numba.extending.register_jitable(
+        fastmath=set(FAST_MATH), error_model="numpy", no_cfunc_wrapper=True, forceinline=True
+    )(function)
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, _: object) -> None:
+        if not self.announced:
+            self.announced = True
+            print("Compiling kernels for this machine, once only.", file=sys.stderr, flush=True)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def announce_compiling() -> AbstractContextManager[object]:
+    """Within this, explain the pause if kernels turn out not to be cached."""
+    return event.install_listener("numba:compile", _Announcer())
+
+
+def entry_point(
+    compiled: Callable[Parameters, Result], *types: Any
+) -> Callable[Parameters, Result]:
+    """A kernel's code for one signature, without the microseconds of choosing an overload."""
+    dispatcher: Any = compiled
+    return dispatcher.compile(types)

@@ -1,0 +1,185 @@
+"""Objects with named fields that Python and kernels both read and write.
+
+A kernel receives a struct as one pointer. numba's own containers unpack every array on each call
+or count references on each access, either of which costs more than decoding a frame.
+"""
+
+import ctypes
+import inspect
+from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.np.arrayobj import populate_array
+
+_WORD = ir.IntType(64)
+_SCALARS = {int: (types.int64, ctypes.c_int64), float: (types.float64, ctypes.c_double)}
+
+
+class _StructType(types.Type):
+    """A pointer to 64-bit words: one a scalar or nested struct, address and shape an array."""
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        super().__init__(name)
+        self.fields = fields
+        self.offsets = {}
+        self.size = 0
+        for field, kind in fields.items():
+            self.offsets[field] = self.size
+            self.size += 1 + getattr(kind, "ndim", 0)
+
+    @property
+    def key(self) -> Any:
+        return self.name, tuple(self.fields.items())
+
+
+@dataclass_transform(kw_only_default=True)
+class Struct:
+    """Fields are `int`, `float`, structs, arrays, or `Annotated[Records, dtype]`.
+
+    Kernels may assign to scalars and to the elements of arrays. Only Python replaces an array.
+    """
+
+    _numba_type_: ClassVar[Any]
+    _layout: ClassVar[type[ctypes.Structure]]
+    _defaults: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        hints = inspect.get_annotations(cls)
+        cls._defaults = {name: vars(cls)[name] for name in hints if name in vars(cls)}
+        fields = {name: _numba_type(hint) for name, hint in hints.items()}
+        cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", fields)
+        layout = []
+        for name, hint in hints.items():
+            offset = cls._numba_type_.offsets[name]
+            if hint in _SCALARS:
+                layout.append((name, _SCALARS[hint][1]))
+                setattr(cls, name, _scalar_property(name))
+            else:
+                layout.append((name, ctypes.c_int64 * (1 + getattr(fields[name], "ndim", 0))))
+                setattr(cls, name, _Reference(name, offset, fields[name]))
+        cls._layout = type("Layout", (ctypes.Structure,), {"_fields_": layout})
+
+    def __init__(self, **values: Any) -> None:
+        self._memory = self._layout()
+        self._words = memoryview(self._memory).cast("B").cast("q")
+        self._address = ctypes.addressof(self._memory)
+        values = self._defaults | values
+        for name in self._numba_type_.fields:
+            setattr(self, name, values[name])
+
+    def __reduce__(self) -> Any:
+        return _rebuild, (type(self), {n: getattr(self, n) for n in self._numba_type_.fields})
+
+
+def _rebuild(cls: type[Struct], values: dict[str, Any]) -> Struct:
+    return cls(**values)
+
+
+def _numba_type(hint: Any) -> Any:
+    if hint in _SCALARS:
+        return _SCALARS[hint][0]
+    if get_origin(hint) is Annotated:
+        return types.Array(numba.from_dtype(get_args(hint)[1]), 1, "C")
+    if get_origin(hint) is np.ndarray:
+        shape, dtype = get_args(hint)
+        return types.Array(numba.from_dtype(get_args(dtype)[0]), len(get_args(shape)), "C")
+    return hint._numba_type_
+
+
+def _scalar_property(name: str) -> property:
+    return property(
+        lambda self: getattr(self._memory, name),
+        lambda self, value: setattr(self._memory, name, value),
+    )
+
+
+class _Reference:
+    """Keeps an array or nested struct alive, and tells the kernels where it is."""
+
+    def __init__(self, name: str, offset: int, kind: Any) -> None:
+        self.name, self.offset, self.kind = name, offset, kind
+        self.dtype = (
+            None if isinstance(kind, _StructType) else numba.np.numpy_support.as_dtype(kind.dtype)
+        )
+
+    def __set__(self, owner: Struct, value: Any) -> None:
+        if self.dtype is None:
+            fits, words = value._numba_type_ is self.kind, [value._address]
+        else:
+            fits = value.dtype == self.dtype and value.ndim == self.kind.ndim
+            fits, words = fits and value.flags.c_contiguous, [value.ctypes.data, *value.shape]
+        if not fits:
+            raise TypeError(f"{self.name} must be {self.kind}, not {numba.typeof(value)}")
+        for offset, word in enumerate(words, self.offset):
+            owner._words[offset] = word
+        owner.__dict__[self.name] = value
+
+
+@extending.register_model(_StructType)
+class _StructModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _StructType) -> None:
+        super().__init__(manager, kind, _WORD.as_pointer())
+
+
+@extending.unbox(_StructType)
+def _unbox(kind: _StructType, value: Any, c: Any) -> Any:
+    boxed = c.pyapi.object_getattr_string(value, "_address")
+    address = c.pyapi.long_as_voidptr(boxed)
+    c.pyapi.decref(boxed)
+    return extending.NativeValue(c.builder.bitcast(address, _WORD.as_pointer()))
+
+
+@extending.infer_getattr
+class _FieldTypes(AttributeTemplate):
+    key = _StructType
+
+    def generic_resolve(self, kind: _StructType, field: str) -> Any:
+        return kind.fields.get(field)
+
+
+def _slot(builder: Any, struct: Any, offset: int, llvm_type: Any) -> Any:
+    return builder.bitcast(builder.gep(struct, [_WORD(offset)]), llvm_type.as_pointer())
+
+
+@extending.lower_getattr_generic(_StructType)
+def _get_field(context: Any, builder: Any, kind: _StructType, struct: Any, field: str) -> Any:
+    field_type, offset = kind.fields[field], kind.offsets[field]
+    if isinstance(field_type, types.Number):
+        return builder.load(_slot(builder, struct, offset, context.get_value_type(field_type)))
+
+    def constant(word: int, llvm_type: Any) -> Any:
+        # Telling LLVM that no kernel writes this word lets it leave the load out of loops.
+        value = builder.load(_slot(builder, struct, word, llvm_type))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
+
+    if isinstance(field_type, _StructType):
+        return constant(offset, _WORD.as_pointer())
+    array = context.make_array(field_type)(context, builder)
+    shape = [constant(offset + 1 + axis, _WORD) for axis in range(field_type.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(field_type.dtype)))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    populate_array(
+        array,
+        data=constant(offset, array.data.type),
+        shape=cgutils.pack_array(builder, shape),
+        strides=cgutils.pack_array(builder, strides),
+        itemsize=strides[-1],
+        meminfo=None,
+    )
+    return array._getvalue()
+
+
+@extending.lower_setattr_generic(_StructType)
+def _set_field(context: Any, builder: Any, signature: Any, arguments: Any, field: str) -> None:
+    (kind, given_type), (struct, given) = signature.args, arguments
+    if not isinstance(kind.fields[field], types.Number):
+        raise TypeError(f"a kernel cannot replace {field}")
+    value = context.cast(builder, given, given_type, kind.fields[field])
+    builder.store(value, _slot(builder, struct, kind.offsets[field], value.type))

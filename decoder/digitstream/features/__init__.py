@@ -1,0 +1,1 @@
+"""Audio to feature vectors, one frame at a time."""

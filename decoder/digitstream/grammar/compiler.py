@@ -1,0 +1,131 @@
+"""Joining a grammar to a model's HMMs, with room for pauses and for speech that does not fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from digitstream.arrays import Records, Vector
+from digitstream.errors import GrammarError
+from digitstream.grammar.automaton import Automaton, Tags
+from digitstream.grammar.numbers import number_digits
+from digitstream.grammar.parse import Grammar, Vocabulary, parse_grammar
+from digitstream.lexicon import parse_lexicon
+from digitstream.model.hmm import Hmm
+from digitstream.model.model import GARBAGE_HMM, Model
+from digitstream.search import graph
+from digitstream.search.graph import ARC, NO_WORD, Graph, build_graph
+
+_LAST_RESORT = -1e4
+"""The weight of stopping in mid-sentence when rejection is off."""
+_SAYING_NOTHING = -30.0
+_MOST_FREE_WORDS = 64
+
+
+class GrammarKey(NamedTuple):
+    """Everything but the model that a compiled grammar depends on."""
+
+    grammar: str | tuple[str, ...]
+    pronunciations: tuple[str, ...]
+    rejecting: bool
+
+
+@dataclass(frozen=True)
+class CompiledGrammar:
+    grammar: Grammar
+    graph: Graph
+    arc_tags: Mapping[int, Tags]
+    digit_words: Mapping[str, str]
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.grammar.automaton.words
+
+    def accepts_at(self, node: int) -> bool:
+        final_weight = self.grammar.automaton.final_weight
+        return node < len(final_weight) and bool(final_weight[node] > -np.inf)
+
+    def tags(self, arcs: Sequence[int], last_node: int) -> list[str]:
+        along = [tag for arc in arcs for tag in self.arc_tags.get(arc, ())]
+        return [*along, *self.grammar.automaton.final_tags.get(last_node, ())]
+
+    def digits(self, words: Sequence[str]) -> str:
+        if self.grammar.spoken_numbers:
+            return number_digits(words)
+        return "".join([self.digit_words.get(word, "") for word in words])
+
+
+def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
+    header = model.header
+    given = parse_lexicon("\n".join(key.pronunciations), "pronunciations", GrammarError)
+    grammar = parse_grammar(
+        key.grammar,
+        Vocabulary([*model.words, *given.words], header.digit_words, model.pronunciations),
+    )
+    automaton = grammar.automaton
+    hmms = model.word_hmms(automaton.words, given)
+    silent = np.isin(automaton.words, header.silent_words)
+
+    kinds = np.where(silent, graph.SILENT, graph.SPOKEN)
+    words = automaton.arc_word
+    parts = [
+        _arcs(automaton.arc_source, automaton.arc_target, words, kinds[words], automaton.arc_weight)
+    ]
+    stop = np.maximum(automaton.final_weight, _LAST_RESORT)
+    progress = _progress(automaton, ~silent[words])
+    unstarted = list(automaton.before_speech(header.silent_words if silent.any() else ()))
+    stop[unstarted] = np.maximum(stop[unstarted], _SAYING_NOTHING)
+    progress[unstarted] = graph.UNSTARTED
+
+    fillers: list[tuple[Hmm, int, float]] = []
+    # A grammar that places its own silences, as HTK's do, is taken at its word.
+    if header.silence and not silent.any():
+        fillers.append((model.hmms[header.silence], graph.SILENT, 0.0))
+    if key.rejecting and header.rejection:
+        off_grammar = -header.rejection.off_grammar_penalty
+        fillers.append((model.hmms[GARBAGE_HMM], graph.GARBAGE, -header.rejection.garbage_penalty))
+        stop = np.where(automaton.final_weight > -np.inf, stop, off_grammar)
+        stop[0] = 0
+        if _needs_free_loop(automaton):
+            # The grammar's words in any order: what was said, when it was not a sentence.
+            free, each = len(stop), np.arange(len(hmms))
+            parts += [_arcs(0, free, each, kinds, off_grammar), _arcs(free, free, each, kinds, 0)]
+            stop, progress = np.append(stop, 0), np.append(progress, graph.EXTENDABLE)
+
+    for hmm, kind, weight in fillers:
+        parts.append(_arcs(np.arange(len(stop)), np.arange(len(stop)), len(hmms), kind, weight))
+        parts[-1]["word"] = NO_WORD
+        hmms.append(hmm)
+
+    arcs = np.concatenate(parts, dtype=ARC)
+    order = np.argsort(arcs["source"], kind="stable")
+    moved_to = np.argsort(order)
+    return CompiledGrammar(
+        grammar,
+        build_graph(arcs[order], stop.astype(np.float32), progress, hmms),
+        {int(moved_to[arc]): tags for arc, tags in automaton.arc_tags.items()},
+        header.digit_words,
+    )
+
+
+def _arcs(*columns: np.ndarray | float) -> Records:
+    source, target, hmm, kind, weight = np.broadcast_arrays(*columns)
+    arcs = np.zeros(len(source), ARC)
+    arcs["source"], arcs["target"], arcs["kind"], arcs["weight"] = source, target, kind, weight
+    arcs["hmm"] = arcs["word"] = hmm
+    return arcs
+
+
+def _progress(automaton: Automaton, spoken_arcs: np.ndarray) -> np.ndarray:
+    ending: Vector = automaton.final_weight
+    goes_on = np.isin(np.arange(len(ending)), automaton.arc_source[spoken_arcs])
+    finished = np.where(goes_on, graph.EXTENDABLE, graph.COMPLETE)
+    return np.where(ending > -np.inf, finished, graph.UNFINISHED)
+
+
+def _needs_free_loop(automaton: Automaton) -> bool:
+    """Not if any word can follow any other already, or if the loop would dwarf the grammar."""
+    words, nodes = len(automaton.words), len(automaton.final_weight)
+    moves = np.unique(automaton.arc_source.astype(np.int64) * words + automaton.arc_word)
+    return words <= _MOST_FREE_WORDS and len(moves) < words * nodes

@@ -1,0 +1,137 @@
+"""What the search made of one utterance, and the verdict on it."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from digitstream.events import Alternative, Status, Word
+from digitstream.grammar.compiler import CompiledGrammar
+from digitstream.grammar.numbers import passes_luhn
+from digitstream.model.model import Model
+from digitstream.search.confidence import Evidence, Segment, chance_right, gather_evidence
+from digitstream.search.graph import SILENT
+from digitstream.search.readings import Lattice, Reading
+from digitstream.search.state import Search
+from digitstream.search.traceback import SEGMENT, best_path
+from digitstream.words import UNKNOWN
+
+_CHECKSUM_READINGS = 30
+_SCORE_TO_LOG_ODDS = 0.2
+
+
+class Verdict(NamedTuple):
+    status: Status
+    text: str
+    digits: str
+    tags: list[str]
+    confidence: float | None
+    score: float
+    words: list[Word]
+    alternatives: list[Alternative]
+
+
+class Hypothesis:
+    """Reads the search, so it must be used before the search restarts."""
+
+    def __init__(
+        self,
+        model: Model,
+        grammar: CompiledGrammar,
+        search: Search,
+        first_frame: int,
+        *,
+        cut: bool,
+        insist: bool,
+    ) -> None:
+        self.grammar = grammar
+        self._model, self._search, self._first_frame = model, search, first_frame
+        self._frame_seconds = model.front_end.frame_seconds
+        rows = np.empty(search.link_count, SEGMENT)
+        count, self._last_node = best_path(search, rows, cut, insist)
+        self.segments = [Segment(*row) for row in rows[:count].tolist()]
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice.of(self._search)
+
+    def evidence(self) -> list[Evidence]:
+        return gather_evidence(self.segments, self._model.header.lattice_beam, self._frame_seconds)
+
+    def seconds(self, frame: int) -> float:
+        """From the start of the stream."""
+        return round((self._first_frame + frame) * self._frame_seconds, 4)
+
+    def verdict(self, min_confidence: float, alternatives: int, speech_started: bool) -> Verdict:
+        grammar, chances = self.grammar, self._chances()
+        words = [
+            self._word(segment.word, segment.start, segment.end, chance)
+            for segment, chance in zip(self.segments, chances, strict=True)
+            if segment.kind != SILENT
+        ]
+        score = sum(segment.score for segment in self.segments)
+        if not words and not speech_started:
+            return Verdict("no_input", "", "", [], None, score, [], [])
+
+        spoken = [word for word in words if word.word != UNKNOWN]
+        is_sentence = bool(spoken) and grammar.accepts_at(self._last_node)
+        confidence = None
+        if self._model.header.rejection:
+            confidence = round(math.prod(chances) * is_sentence, 4)
+        best = self._alternative(spoken, confidence, 0.0)
+        sure = confidence is None or confidence >= min_confidence
+        if is_sentence and sure and self._checks_out(best):
+            tags = grammar.tags([segment.arc for segment in self.segments], self._last_node)
+            others = list(islice(self._other_readings(best), alternatives))
+            return Verdict("match", best.text, best.digits, tags, confidence, score, words, others)
+
+        wanted = max(alternatives, 3 * grammar.grammar.luhn) + (not spoken)
+        others = list(islice(self._other_readings(best), wanted))
+        guesses = [best, *others] if spoken or not others else others
+        return Verdict("no_match", "", "", [], confidence, score, words, guesses)
+
+    def _chances(self) -> list[float]:
+        rejection = self._model.header.rejection
+        if not rejection:
+            return [1.0] * len(self.segments)
+        pairs = zip(self.segments, self.evidence(), strict=True)
+        return [chance_right(rejection, segment, evidence) for segment, evidence in pairs]
+
+    def _word(self, word: int, start: int, end: int, chance: float | None) -> Word:
+        return Word(
+            self.grammar.words[word] if word >= 0 else UNKNOWN,
+            self.seconds(start),
+            self.seconds(end),
+            round(chance, 4) if chance is not None and self._model.header.rejection else None,
+        )
+
+    def _alternative(
+        self, words: list[Word], confidence: float | None, score: float
+    ) -> Alternative:
+        spellings = [word.word for word in words]
+        digits = self.grammar.digits(spellings)
+        return Alternative(" ".join(spellings), digits, confidence, round(score, 3), words)
+
+    def _checks_out(self, reading: Alternative) -> bool:
+        return not self.grammar.grammar.luhn or passes_luhn(reading.digits)
+
+    def _other_readings(self, best: Alternative) -> Iterator[Alternative]:
+        """Sentences of the grammar, best first."""
+        lattice = self.lattice
+        ends = [end for end, (node, _) in lattice.ends.items() if self.grammar.accepts_at(node)]
+        for reading in islice(lattice.readings(ends), _CHECKSUM_READINGS):
+            words = [self._word(*word, None) for word in reading.words]
+            other = self._alternative(words, _rival_chance(best, reading), reading.score)
+            if words and other.text != best.text and self._checks_out(other):
+                yield other
+
+
+def _rival_chance(best: Alternative, rival: Reading) -> float | None:
+    """The best reading's chance of being wrong, or less if the rival is far behind."""
+    if best.confidence is None:
+        return None
+    odds = math.exp(_SCORE_TO_LOG_ODDS * rival.score)
+    return round(min(1 - best.confidence, odds / (1 + odds)), 4)

@@ -1,0 +1,1 @@
+"""Acoustic models: their parts, and their file format."""

@@ -1,0 +1,124 @@
+"""The model file: an npz archive of plain arrays with a JSON header."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from secrets import token_hex
+
+import numpy as np
+from pydantic import ValidationError
+
+from digitstream.errors import ModelError
+from digitstream.features.config import ContextConfig, FilterbankConfig, NormaliserConfig
+from digitstream.features.design import Context, FrontEndDesign
+from digitstream.model.header import Header
+from digitstream.model.hmm import Hmm
+from digitstream.model.mixtures import Mixtures
+from digitstream.model.model import Model
+from digitstream.model.validation import validate
+from digitstream.options import Settings
+
+FORMAT = 1
+BUNDLED = Path(__file__).with_name("english.npz")
+
+_MAX_UNPACKED_BYTES = 2**30
+_MIXTURE_ARRAYS = {"offsets": "i", "weights": "f", "means": "f", "variances": "f"}
+
+
+class _Contents(Settings):
+    digitstream_format: int
+    model: Header
+    filterbank: FilterbankConfig
+    normaliser: NormaliserConfig | None
+    contexts: list[ContextConfig]
+    hmm_sizes: dict[str, int]
+
+
+def save_model(model: Model, path: Path) -> None:
+    """Whatever goes wrong, `path` holds either its old contents or the whole model."""
+    validate(model)
+    design = model.front_end
+    contents = _Contents(
+        digitstream_format=FORMAT,
+        model=model.header,
+        filterbank=design.filterbank,
+        normaliser=design.normaliser,
+        contexts=[context.config for context in design.contexts],
+        hmm_sizes={name: len(hmm) for name, hmm in model.hmms.items()},
+    )
+    arrays = {
+        "header": np.frombuffer(contents.model_dump_json().encode(), np.uint8),
+        "cepstra": design.cepstra,
+        **{f"context_{index}": context.matrix for index, context in enumerate(design.contexts)},
+        **{name: getattr(model.mixtures, name) for name in _MIXTURE_ARRAYS},
+        "hmm_states": np.concatenate([hmm.states for hmm in model.hmms.values()]),
+        "hmm_transitions": np.concatenate([h.transitions.ravel() for h in model.hmms.values()]),
+        **({} if model.triphones is None else {"triphones": model.triphones}),
+    }
+    unfinished = path.with_name(f".{path.name}.{token_hex(4)}")
+    try:
+        with unfinished.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except OSError as error:
+        raise ModelError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """The model at `path`, or the bundled one."""
+    path = BUNDLED if path is None else Path(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise ModelError("unpacks to more than 1 GiB")
+        with np.load(path, allow_pickle=False) as arrays:
+            model = _assemble(arrays)
+        validate(model)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise ModelError(f"{path}: damaged header: {where}: {problem['msg']}") from None
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, MemoryError, EOFError, *_MISSHAPEN):
+        raise ModelError(f"{path}: truncated, damaged or not a digitstream model") from None
+    return model
+
+
+_MISSHAPEN = (KeyError, ValueError, TypeError, IndexError)
+
+
+def _assemble(arrays: Mapping[str, np.ndarray]) -> Model:
+    header = json.loads(arrays["header"].tobytes())
+    if header["digitstream_format"] > FORMAT:
+        raise ModelError(
+            f"its format, {header['digitstream_format']}, is newer than this release's, {FORMAT};"
+            " upgrade digitstream"
+        )
+    contents = _Contents.model_validate(header)
+
+    def read(name: str, dtype: str) -> np.ndarray:
+        return np.ascontiguousarray(arrays[name].astype(dtype, casting="same_kind"))
+
+    states, transitions, hmms = read("hmm_states", "i"), read("hmm_transitions", "d"), {}
+    for name, size in contents.hmm_sizes.items():
+        own_states, states = np.split(states, [size])
+        matrix, transitions = np.split(transitions, [(size + 2) ** 2])
+        hmms[name] = Hmm(own_states, matrix.reshape(size + 2, size + 2))
+    contexts = [Context(c, read(f"context_{i}", "f")) for i, c in enumerate(contents.contexts)]
+    return Model(
+        contents.model,
+        FrontEndDesign(contents.filterbank, contents.normaliser, read("cepstra", "f"), contexts),
+        Mixtures(**{name: read(name, dtype) for name, dtype in _MIXTURE_ARRAYS.items()}),
+        hmms,
+        read("triphones", "i") if "triphones" in arrays else None,
+    )

@@ -1,0 +1,49 @@
+"""The settings and names that a model file keeps as JSON beside its arrays."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from digitstream.lexicon import Pronunciation
+from digitstream.options import MIN_SAMPLE_RATE, Settings
+
+Weights = Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
+
+
+class Rejection(Settings):
+    """How a model tells that speech was outside the grammar. Penalties are log likelihoods."""
+
+    min_confidence: Annotated[float, Field(ge=0, le=1)]
+    garbage_penalty: float
+    """For each sound that the garbage HMM takes."""
+    off_grammar_penalty: float
+    """For words of the grammar that do not make one of its sentences."""
+    word_weights: Weights
+    """Logistic regression from a word's evidence to the chance that it is right."""
+    gap_weights: Weights
+    """The same from a pause or `<unk>` to the chance that it hides no word."""
+
+
+class Header(Settings):
+    name: str
+    grammar: str = "loop"
+    lexicon: dict[str, list[Pronunciation]]
+    """The model's own words, each as sequences of HMM names."""
+    dictionary: Literal["cmudict"] | None = None
+    """Where to look up other words."""
+    dictionary_additions: dict[str, list[Pronunciation]] = Field(default_factory=dict)
+    digit_words: dict[str, Annotated[str, Field(pattern="^[0-9]$")]] = Field(default_factory=dict)
+    min_sample_rate: int = MIN_SAMPLE_RATE
+    """Slower audio lacks frequencies that the model relies on."""
+    silence: str | None = "sil"
+    """The HMM that may stand between words."""
+    silent_words: tuple[str, ...] = ()
+    phones: tuple[str, ...] = ()
+    """The HMMs whose states depend on their neighbours, in the order of the triphone table."""
+    beam: Annotated[float, Field(gt=0)] = 200.0
+    lattice_beam: Annotated[float, Field(gt=0)] = 50.0
+    word_penalty: float = 0.0
+    cut_off_penalty: Annotated[float, Field(ge=0)] | None = None
+    """Lets the audio end in mid-word, at this cost times the share of the word that is missing."""
+    rejection: Rejection | None = None
+    provenance: dict[str, Any] = Field(default_factory=dict)

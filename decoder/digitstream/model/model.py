@@ -1,0 +1,74 @@
+"""A model: a front end, shared states, and each word as some paths through them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from digitstream.errors import GrammarError
+from digitstream.features.design import FrontEndDesign
+from digitstream.lexicon import Lexicon, Pronunciation, english_pronunciations
+from digitstream.model.header import Header
+from digitstream.model.hmm import Hmm
+from digitstream.model.mixtures import Mixtures
+
+GARBAGE_HMM = "<unk>"
+
+
+@dataclass(frozen=True)
+class Model:
+    header: Header
+    front_end: FrontEndDesign
+    mixtures: Mixtures
+    hmms: Mapping[str, Hmm]
+    triphones: np.ndarray | None = None
+    """States by phone, left and right neighbour, and position. Neighbour -1 is a word's edge."""
+
+    @property
+    def words(self) -> list[str]:
+        return [word for word in self.header.lexicon if word not in self.header.silent_words]
+
+    def with_header(self, **changes: object) -> "Model":
+        return replace(self, header=Header.model_validate({**vars(self.header), **changes}))
+
+    def states_of(self, name: str) -> list[np.ndarray]:
+        """For each position in an HMM, the states that it has in any context."""
+        if self.triphones is None or name not in self.header.phones:
+            return list(self.hmms[name].states[:, None])
+        table = self.triphones[self.header.phones.index(name)]
+        return [np.unique(table[..., position]) for position in range(table.shape[-1])]
+
+    def pronunciations(self, word: str) -> list[Pronunciation]:
+        """Empty if the model cannot say the word."""
+        header = self.header
+        listed = english_pronunciations(word) if header.dictionary else []
+        return [*header.lexicon.get(word, ()), *header.dictionary_additions.get(word, listed)]
+
+    def word_hmms(self, words: Sequence[str], given: Lexicon | None = None) -> list[Hmm]:
+        """`given` pronunciations replace the model's."""
+        # Among dictionary words, the model's own are spelt in phones too, to compete evenly.
+        lexicon = self.header.lexicon
+        look_up = lexicon.get if lexicon.keys() >= set(words) else self.pronunciations
+        spoken = {word: (given and given.words.get(word)) or look_up(word) or [] for word in words}
+        if unknown := [f"{word!r:.40}" for word, variants in spoken.items() if not variants]:
+            more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""
+            raise GrammarError(
+                f"unknown word {', '.join(unknown[:5])}{more}; the model has no pronunciation"
+            )
+        return [
+            Hmm.in_parallel([self._chain(word, units) for units in spoken[word]]) for word in words
+        ]
+
+    def _chain(self, word: str, units: Pronunciation) -> Hmm:
+        names = [unit if unit in self.hmms else unit.upper().rstrip("012") for unit in units]
+        for unit, name in zip(units, names, strict=True):
+            if name not in self.hmms:
+                raise GrammarError(f"unknown phone {unit!r:.40} in the word {word!r:.40}")
+        parts = [self.hmms[name] for name in names]
+        if self.triphones is not None:
+            phones = self.header.phones
+            row = [-1, *(phones.index(name) if name in phones else -1 for name in names), -1]
+            for i, (left, phone, right) in enumerate(zip(row, row[1:], row[2:], strict=False)):
+                if phone >= 0:
+                    parts[i] = Hmm(self.triphones[phone, left, right], parts[i].transitions)
+        return Hmm.in_series(parts)

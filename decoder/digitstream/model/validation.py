@@ -1,0 +1,95 @@
+"""Kernels do not check their indices, so a model is checked before any of them sees it."""
+
+import numpy as np
+
+from digitstream.errors import ModelError
+from digitstream.features.design import FrontEndDesign
+from digitstream.model.mixtures import Mixtures
+from digitstream.model.model import GARBAGE_HMM, Model
+
+_LARGEST = 1e10
+
+
+def validate(model: Model) -> None:
+    _check_front_end(model.front_end)
+    _check_mixtures(model.mixtures, model.front_end.dimensions)
+    for name, hmm in model.hmms.items():
+        _require(hmm.states.ndim == 1 and len(hmm) > 0, f"HMM {name!r} has no states")
+        _require(_within(hmm.states, 0, len(model.mixtures) - 1), f"HMM {name!r} lacks a state")
+        _require(
+            hmm.transitions.shape == (len(hmm) + 2,) * 2
+            and _within(hmm.transitions, 0, 1.001)
+            and not hmm.transitions[-1].any()
+            and not hmm.transitions[:, 0].any()
+            and hmm.transitions[0, 1:-1].any()
+            and hmm.transitions[1:-1, -1].any(),
+            f"HMM {name!r} has impossible transitions",
+        )
+    _check_names(model)
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise ModelError(problem)
+
+
+def _within(values: np.ndarray, least: float = -_LARGEST, most: float = _LARGEST) -> bool:
+    return values.size > 0 and bool(values.min() >= least and values.max() <= most)
+
+
+def _check_front_end(design: FrontEndDesign) -> None:
+    _require(1 <= len(design.contexts) <= 2, "the front end needs one or two contexts")
+    _require(
+        design.normaliser is None or len(design.normaliser.prior) == design.filterbank.outputs,
+        "the normaliser does not fit the filterbank",
+    )
+    width = design.filterbank.outputs
+    for span, matrix in [
+        (1, design.cepstra),
+        *((c.config.span, c.matrix) for c in design.contexts),
+    ]:
+        fits = matrix.ndim == 2 and len(matrix) == span * width and _within(matrix)
+        _require(fits, "the front end's matrices do not fit together")
+        width = matrix.shape[1]
+
+
+def _check_mixtures(mixtures: Mixtures, dimensions: int) -> None:
+    offsets, count = mixtures.offsets, mixtures.weights.size
+    _require(
+        offsets.ndim == mixtures.weights.ndim == 1
+        and _within(offsets, 0, count)
+        and _within(mixtures.sizes, 1)
+        and (offsets[0], offsets[-1]) == (0, count),
+        "the states do not share out the Gaussians",
+    )
+    _require(
+        mixtures.means.shape == mixtures.variances.shape == (count, dimensions),
+        f"the Gaussians do not have the front end's {dimensions} dimensions",
+    )
+    _require(_within(mixtures.means), "a mean is not finite")
+    _require(_within(mixtures.variances, 1 / _LARGEST), "a variance is not positive and finite")
+    _require(_within(mixtures.weights, 1e-30, 1.001), "a mixture weight is not between 0 and 1")
+
+
+def _check_names(model: Model) -> None:
+    header = model.header
+    variants = [*header.lexicon.values(), *header.dictionary_additions.values()]
+    _require(variants and all(v and all(v) for v in variants), "a word has no pronunciation")
+    needed = {unit for pronunciations in variants for units in pronunciations for unit in units}
+    needed |= {
+        *header.phones,
+        *filter(None, [header.silence]),
+        *[GARBAGE_HMM] * bool(header.rejection),
+    }
+    _require(needed <= model.hmms.keys(), f"no HMM for {sorted(needed - model.hmms.keys())[:5]}")
+    _require(header.digit_words.keys() <= header.lexicon.keys(), "a digit word is not in it")
+    _require(len(set(header.digit_words.values())) in (0, 10), "it names only some digits")
+    if model.triphones is not None:
+        phones, table = len(header.phones), model.triphones
+        _require(
+            table.ndim == 4
+            and table.shape[:3] == (phones, phones + 1, phones + 1)
+            and all(len(model.hmms[phone]) == table.shape[3] for phone in header.phones)
+            and _within(table, 0, len(model.mixtures) - 1),
+            "the triphone table does not fit the phones",
+        )

@@ -1,0 +1,95 @@
+"""The one compiled call that a chunk costs: bytes, features, search, endpoint rules."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numba import types
+
+from digitstream.arrays import Matrix
+from digitstream.compiled.kernel import entry_point, kernel, step
+from digitstream.compiled.struct import Struct
+from digitstream.features.front_end import FrontEnd, next_features
+from digitstream.features.normaliser import forget, trust
+from digitstream.search.endpoint import NOTHING, Endpointer, check_endpoint
+from digitstream.search.graph import SILENT
+from digitstream.search.lattice import has_room
+from digitstream.search.state import NEVER, Search
+from digitstream.search.traceback import stable_words
+from digitstream.search.viterbi import decode_frame
+
+NEW_PARTIAL, NEEDS_ROOM = -1, -2
+"""Signals besides those of the endpointer."""
+
+REPLAY_FRAMES = 64
+_FORGET_FRAMES = 25
+_STABILITY_FRAMES = 5
+
+
+class Pipeline(Struct):
+    front_end: FrontEnd
+    search: Search
+    endpointer: Endpointer
+    recent: Matrix
+    """The latest feature vectors, so that an utterance can start a little in the past."""
+    produced: int = 0
+    decoded: int = 0
+    quiet: int = 0
+    history: int = 0
+    stable_words: int = 0
+    checked_at: int = 0
+    """The last partial's words and stable count, and the frame at which that was checked."""
+
+
+@kernel
+def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
+    front_end, search, data = pipeline.front_end, pipeline.search, np.frombuffer(chunk, np.uint8)
+    while True:
+        features = pipeline.recent[pipeline.decoded % REPLAY_FRAMES]
+        if pipeline.decoded == pipeline.produced:
+            if not next_features(front_end, data, flushing, features):
+                break
+            pipeline.produced += 1
+        if not has_room(search):
+            return NEEDS_ROOM
+        decode_frame(search, features)
+        pipeline.decoded += 1
+        _guide_normaliser(pipeline)
+        signal = check_endpoint(pipeline.endpointer, search)
+        if signal != NOTHING:
+            return signal
+    front_end.position = 0
+    return NEW_PARTIAL if _partial_changed(pipeline) else NOTHING
+
+
+@cache
+def compiled_advance() -> Callable[[Pipeline, bytes, bool], int]:
+    """Decodes until there is a signal. The chunk is used up at `NOTHING` and `NEW_PARTIAL`."""
+    chunk_type = types.Bytes(types.uint8, 1, "C", readonly=True)
+    return entry_point(_advance, Pipeline._numba_type_, chunk_type, types.boolean)
+
+
+@step
+def _guide_normaliser(pipeline: Pipeline) -> None:
+    """Only the search can tell speech from a ringing tone or a barking dog."""
+    if pipeline.search.graph.arcs[pipeline.search.best_arc].kind == SILENT:
+        pipeline.quiet += 1
+        if pipeline.quiet % _FORGET_FRAMES == 0:
+            forget(pipeline.front_end.normaliser)
+    elif pipeline.endpointer.started_at != NEVER:
+        pipeline.quiet = 0
+        trust(pipeline.front_end.normaliser)
+
+
+@step
+def _partial_changed(pipeline: Pipeline) -> bool:
+    search = pipeline.search
+    link = search.links[search.best_link]
+    new_words = link.history != pipeline.history
+    may_settle = pipeline.stable_words < link.words
+    due = search.frame >= pipeline.checked_at + _STABILITY_FRAMES
+    if pipeline.endpointer.started_at == NEVER or not (new_words or (may_settle and due)):
+        return False
+    was_stable, pipeline.stable_words = pipeline.stable_words, stable_words(search)
+    pipeline.history, pipeline.checked_at = link.history, search.frame
+    return bool(new_words or pipeline.stable_words != was_stable)

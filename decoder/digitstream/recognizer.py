@@ -1,0 +1,130 @@
+"""The shared, unchanging half of recognition: a model, and the grammars compiled for it."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from digitstream.acoustic import lay_out
+from digitstream.audio.encodings import SCALED_FLOATS
+from digitstream.audio.raw import RawAudio
+from digitstream.errors import AudioError
+from digitstream.events import Event, Final, Transcript
+from digitstream.features.front_end import new_front_end
+from digitstream.grammar.cache import GrammarCache
+from digitstream.grammar.compiler import CompiledGrammar, GrammarKey, compile_grammar
+from digitstream.model.file import load_model
+from digitstream.model.model import Model
+from digitstream.options import MIN_SAMPLE_RATE, DecodingOptions, FileOptions, StreamOptions
+from digitstream.search.lattice import make_room
+from digitstream.search.state import new_search
+from digitstream.search.traceback import partial_words
+from digitstream.search.viterbi import finish_words, restart
+from digitstream.stream import Observer, Stream
+from digitstream.timing import Clock
+from digitstream.transcript import join_utterances
+
+if TYPE_CHECKING:
+    from digitstream.audio.files import AudioSource
+
+_STREAM_DEFAULTS, _FILE_DEFAULTS = StreamOptions(), FileOptions()
+
+
+class Recognizer:
+    """Hands out streams. Any number of threads may share one."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.gaussians = lay_out(model.mixtures)
+        self.grammars = GrammarCache()
+        self.compiler: Callable[[GrammarKey], CompiledGrammar] = partial(compile_grammar, model)
+        """Called for a grammar that is not in the cache."""
+        self.placeholder_front_end = new_front_end(model.front_end, MIN_SAMPLE_RATE, SCALED_FLOATS)
+        """Stands in, and is never run, until a stream knows the format of its audio."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> "Recognizer":
+        """With the model at `path`, or the bundled English one."""
+        return cls(load_model(path))
+
+    def stream(
+        self,
+        *,
+        observer: Observer | None = None,
+        clock: Clock = time.perf_counter,
+        **options: object,
+    ) -> Stream:
+        """Takes the fields of `StreamOptions`."""
+        return Stream(self, _STREAM_DEFAULTS.updated(options), clock, observer=observer)
+
+    def transcribe(
+        self,
+        source: "AudioSource",
+        *,
+        chunk_seconds: float | None = None,
+        max_seconds: float = float("inf"),
+        observer: Observer | None = None,
+        clock: Clock = time.perf_counter,
+        **options: object,
+    ) -> Transcript:
+        """Recognise a path, the bytes of a file, or a binary file. Takes `FileOptions` fields.
+
+        With `chunk_seconds`, the timing is that of audio arriving live in chunks of that length.
+        `observer` sees each utterance's `Hypothesis`, which has its lattice.
+        """
+        from digitstream.audio.files import read_blocks  # Streams alone need not load FFmpeg.
+
+        settings = dict(_FILE_DEFAULTS.updated(options))
+        headerless = settings["sample_rate"] and (settings["sample_rate"], settings["encoding"])
+        blocks = read_blocks(source, None, settings.pop("channel"), max_seconds, headerless)
+        first = next(blocks)
+        raw = RawAudio.decoded(rate=first[1])
+        stream_options = StreamOptions.model_construct(**settings)
+        stream = Stream(self, stream_options, clock, decoded_file=raw, observer=observer)
+
+        events: list[Event] = []
+        for samples, rate in chain([first], blocks):
+            size = max(round(chunk_seconds * rate), 1) if chunk_seconds else len(samples)
+            for start in range(0, len(samples), size):
+                events += stream.feed(samples[start : start + size])
+        finals = [event for event in events + stream.finish() if isinstance(event, Final)]
+        return join_utterances(finals, stream.timing)
+
+    def warm_up(self) -> None:
+        """Load every kernel that a stream uses, or compile it if this is the first time ever."""
+        stream = self.stream(sample_rate=self.model.front_end.filterbank.sample_rate)
+        stream.feed(bytes(3200))
+        stream.finish()
+        search = new_search(self.compile(_STREAM_DEFAULTS).graph, self.gaussians, 1.0, 1.0, 0.0)
+        restart(search)
+        finish_words(search, 0.0)
+        make_room(search)
+        partial_words(search, np.empty(0, np.int32))
+
+    def min_confidence(self, options: DecodingOptions) -> float:
+        rejection = self.model.header.rejection
+        if not rejection:
+            return 0.0
+        return (
+            rejection.min_confidence if options.min_confidence is None else options.min_confidence
+        )
+
+    def grammar_key(self, options: DecodingOptions) -> GrammarKey:
+        grammar = self.model.header.grammar if options.grammar is None else options.grammar
+        return GrammarKey(grammar, options.pronunciations, self.min_confidence(options) > 0)
+
+    def compile(self, options: DecodingOptions) -> CompiledGrammar:
+        """The grammar that `options` ask for, from the cache if it is there."""
+        key = self.grammar_key(options)
+        if not (compiled := self.grammars.get(key)):
+            self.grammars.put(key, compiled := self.compiler(key))
+        return compiled
+
+    def check_rate(self, rate: int) -> None:
+        """A model that listens to frequencies that the audio lacks would return nonsense."""
+        if rate < (least := self.model.header.min_sample_rate):
+            raise AudioError(f"this model needs audio of {least} Hz or more, not {rate} Hz")

@@ -1,0 +1,1 @@
+"""Token-passing Viterbi search. It sees arcs and scores, not spellings or audio."""

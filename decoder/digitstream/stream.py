@@ -1,0 +1,280 @@
+"""One caller's audio, turned into events as it arrives."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from digitstream.audio.raw import Audio, RawAudio
+from digitstream.compiled.lanes import padded
+from digitstream.errors import StreamClosedError
+from digitstream.events import Event, Final, Partial, Reason, SpeechStarted
+from digitstream.features.front_end import new_front_end
+from digitstream.grammar.compiler import CompiledGrammar
+from digitstream.hypothesis import Hypothesis
+from digitstream.options import DecodingOptions, StreamOptions
+from digitstream.pipeline import NEEDS_ROOM, NEW_PARTIAL, REPLAY_FRAMES, Pipeline, compiled_advance
+from digitstream.search import endpoint
+from digitstream.search.endpoint import Endpointer
+from digitstream.search.graph import SILENT
+from digitstream.search.lattice import has_room, make_room
+from digitstream.search.state import NEVER, Search, grow_links, new_search
+from digitstream.search.traceback import partial_words
+from digitstream.search.viterbi import finish_words, restart
+from digitstream.timing import Clock, StreamTimer, TimingSummary, TimingTotals
+
+if TYPE_CHECKING:
+    from digitstream.recognizer import Recognizer
+
+Observer = Callable[[Hypothesis], None]
+
+_LEAD_IN_SECONDS = 0.3
+"""How much of the pause before a cut goes to the next utterance, whose first sound it may hold."""
+
+
+class _Task(NamedTuple):
+    options: DecodingOptions
+    grammar: CompiledGrammar
+
+
+class Stream:
+    """Get one from `Recognizer.stream`. Use it from one thread at a time."""
+
+    def __init__(
+        self,
+        recognizer: "Recognizer",
+        options: StreamOptions,
+        clock: Clock,
+        *,
+        decoded_file: RawAudio | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        self.options = options
+        """The latest options, which may be waiting for the current utterance to end."""
+        self._recognizer, self._model = recognizer, recognizer.model
+        self._from_file, self._observer = decoded_file is not None, observer
+        self._frame_seconds = self._model.front_end.frame_seconds
+        self._advance = compiled_advance()
+        self._raw = decoded_file or RawAudio(options.sample_rate, options.encoding)
+        self._seconds_per_byte = 0.0
+        self._timer, self._totals = StreamTimer(clock), TimingTotals()
+        self._utterance, self._closed = 0, False
+        self._next_task: _Task | None = None
+        self._task = _Task(options, recognizer.compile(options))
+        search, endpointer = self._prepare(self._task)
+        self._pipeline = Pipeline(
+            front_end=recognizer.placeholder_front_end,
+            search=search,
+            endpointer=endpointer,
+            recent=np.empty((REPLAY_FRAMES, padded(self._model.front_end.dimensions)), np.float32),
+        )
+        self._expect_speech(0)
+
+    @property
+    def sample_rate(self) -> int | None:
+        """`None` while waiting for a WAV header."""
+        return self._raw.rate
+
+    @property
+    def grammar(self) -> str:
+        """The name of the grammar that was last asked for."""
+        return (self._next_task or self._task).grammar.grammar.name
+
+    @property
+    def in_speech(self) -> bool:
+        return self._pipeline.endpointer.started_at != NEVER
+
+    @property
+    def backlog(self) -> float:
+        """Seconds between the last chunk being due and its being decoded."""
+        return self._timer.backlog
+
+    @property
+    def timing(self) -> TimingSummary:
+        """Totals over the utterances so far."""
+        return self._totals.summary()
+
+    def feed(self, audio: Audio, queued: float = 0.0) -> list[Event]:
+        """Decode a chunk of any size, which waited at most `queued` seconds for its turn."""
+        width = self._raw.plain_width
+        if type(audio) is not bytes or not width or len(audio) % width:
+            audio = self._accept(audio)
+            if not audio:
+                return []
+        self._timer.begin(len(audio) * self._seconds_per_byte, queued)
+        signal = self._advance(self._pipeline, audio, False)
+        events = self._follow(signal, audio, False) if signal else []
+        self._timer.end()
+        return events
+
+    def configure(self, **changes: object) -> None:
+        """Change options: now if no speech has begun, otherwise after the utterance's final."""
+        self._check_open()
+        options = self.options.updated(changes)
+        task = _Task(options, self._recognizer.compile(options))
+        self._raw.expect(options.sample_rate, options.encoding)
+        self.options, self._next_task = options, task
+        if not self.in_speech:
+            self._restart(
+                rewind=min(self._pipeline.search.frame, self._frames(2 * _LEAD_IN_SECONDS))
+            )
+
+    def finalize(self, queued: float = 0.0) -> list[Event]:
+        """Answer now, and stay open. The last event is always a final."""
+        return [*self._flush(queued), self._conclude("finalize")]
+
+    def cancel(self) -> None:
+        """Drop the utterance in progress, without a final."""
+        self._flush(0.0)
+        self._utterance += self.in_speech
+        self._restart(rewind=0)
+
+    def finish(self, queued: float = 0.0) -> list[Event]:
+        """Answer and close. Mere silence after an earlier final gets no final of its own."""
+        events = self._flush(queued)
+        hypothesis = self._hypothesis(cut=False)
+        heard = any(segment.kind != SILENT for segment in hypothesis.segments)
+        if heard or self.in_speech or not self._totals.utterances:
+            events.append(self._final(hypothesis, "end", 0.0))
+        else:
+            self._totals.add_silence(self._timer.close_utterance())
+        self._closed, self._raw.plain_width = True, 0
+        return events
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise StreamClosedError("the stream is finished; open another")
+
+    def _frames(self, seconds: float) -> int:
+        return endpoint.frames_in(seconds, self._frame_seconds)
+
+    def _accept(self, audio: Audio, last: bool = False) -> bytes:
+        self._check_open()
+        samples = self._raw.accept(audio, last)
+        if self._raw.started and self._raw.rate and not self._seconds_per_byte:
+            design, rate = self._model.front_end, self._raw.rate
+            self._recognizer.check_rate(rate)
+            self._pipeline.front_end = new_front_end(design, rate, self._raw.format)
+            self._seconds_per_byte = 1 / (rate * self._raw.format.width)
+        return samples
+
+    def _flush(self, queued: float) -> list[Event]:
+        held = self._accept(b"", last=True)
+        self._timer.begin(len(held) * self._seconds_per_byte, queued)
+        events = []
+        for chunk, flushing in ((held, False), (b"", True)) if self._raw.started else ():
+            events += self._follow(self._advance(self._pipeline, chunk, flushing), chunk, flushing)
+        penalty = self._model.header.cut_off_penalty
+        if penalty is not None and self._make_room():
+            finish_words(self._pipeline.search, penalty)
+        return [event for event in events if not isinstance(event, Partial)]
+
+    def _make_room(self) -> bool:
+        search = self._pipeline.search
+        return has_room(search) or make_room(search) or grow_links(search)
+
+    def _follow(self, signal: int, chunk: bytes, flushing: bool) -> list[Event]:
+        """Act on each signal from the pipeline, until the chunk is used up."""
+        events: list[Event] = []
+        pipeline = self._pipeline
+        while signal != endpoint.NOTHING:
+            if signal == NEW_PARTIAL:
+                return [*events, self._partial()]
+            if signal == endpoint.SPEECH_STARTED:
+                frame = pipeline.decoded - pipeline.search.frame + pipeline.endpointer.started_at
+                start = round(frame * self._frame_seconds, 4)
+                events.append(SpeechStarted(utterance=self._utterance, start=start))
+            elif signal != NEEDS_ROOM or not self._make_room():
+                unread = (len(chunk) - pipeline.front_end.position) * self._seconds_per_byte
+                waited = signal in (endpoint.ENDPOINT, endpoint.NO_INPUT)
+                events.append(self._conclude("endpoint" if waited else "max_length", unread))
+            signal = self._advance(pipeline, chunk, flushing)
+        return events
+
+    def _partial(self) -> Partial:
+        search, grammar = self._pipeline.search, self._task.grammar
+        indices = np.empty(search.links["words"][search.best_link], np.int32)
+        partial_words(search, indices)
+        words = [grammar.words[index] for index in indices.tolist()]
+        return Partial(
+            utterance=self._utterance,
+            text=" ".join(words),
+            digits=grammar.digits(words),
+            stable_words=self._pipeline.stable_words,
+            time=round(self._timer.received, 4),
+        )
+
+    def _hypothesis(self, cut: bool) -> Hypothesis:
+        search = self._pipeline.search
+        first_frame = self._pipeline.decoded - search.frame
+        # A caller who turns rejection off wants a best guess even at speech too faint to detect.
+        insist = self.in_speech or (self._task.options.min_confidence == 0 and not self._utterance)
+        return Hypothesis(
+            self._model, self._task.grammar, search, first_frame, cut=cut, insist=insist
+        )
+
+    def _conclude(self, reason: Reason, unread_seconds: float = 0.0) -> Final:
+        """End the utterance and start the next."""
+        hypothesis = self._hypothesis(cut=reason == "max_length")
+        final = self._final(hypothesis, reason, unread_seconds)
+        frames, rewind = self._pipeline.search.frame, 0
+        if reason != "finalize" and hypothesis.segments:
+            last = hypothesis.segments[-1]
+            pause = min(last.end - last.start, self._frames(_LEAD_IN_SECONDS))
+            rewind = min(frames - last.end + (pause if last.kind == SILENT else 0), frames - 1)
+        self._pipeline.endpointer.no_input_at = endpoint.OFF
+        self._restart(rewind)
+        return final
+
+    def _final(self, hypothesis: Hypothesis, reason: Reason, unread_seconds: float) -> Final:
+        options = self._task.options
+        verdict = hypothesis.verdict(
+            self._recognizer.min_confidence(options), options.alternatives, self.in_speech
+        )
+        if self._observer:
+            self._observer(hypothesis)
+        timing = self._timer.close_utterance(unread_seconds)
+        self._totals.add(timing, str(self._utterance))
+        self._utterance += 1
+        return Final(
+            utterance=self._utterance - 1,
+            grammar=hypothesis.grammar.grammar.name,
+            reason=reason,
+            timing=timing,
+            **verdict._asdict(),
+        )
+
+    def _prepare(self, task: _Task) -> tuple[Search, Endpointer]:
+        options, header, grammar = task.options, self._model.header, task.grammar.grammar
+        beam = options.beam or header.beam
+        search = new_search(
+            task.grammar.graph,
+            self._recognizer.gaussians,
+            beam=min(beam, 1e30),
+            lattice_beam=header.lattice_beam * (3 if options.alternatives or grammar.luhn else 1),
+            word_penalty=header.word_penalty
+            if options.word_penalty is None
+            else options.word_penalty,
+        )
+        restart(search)
+        whole = grammar.automaton.bounded or grammar.luhn
+        return search, endpoint.new_endpointer(options, self._frame_seconds, self._from_file, whole)
+
+    def _restart(self, rewind: int) -> None:
+        """Start an utterance `rewind` frames back, with any options that were waiting for it."""
+        pipeline = self._pipeline
+        rewind = min(rewind, REPLAY_FRAMES - (pipeline.produced - pipeline.decoded))
+        pipeline.decoded -= rewind
+        pipeline.history = pipeline.stable_words = pipeline.checked_at = 0
+        if self._next_task:
+            self._task, self._next_task = self._next_task, None
+            pipeline.search, pipeline.endpointer = self._prepare(self._task)
+            self._expect_speech(rewind)
+        else:
+            pipeline.endpointer.no_input_at -= pipeline.search.frame - rewind
+            pipeline.endpointer.started_at, pipeline.endpointer.heard = NEVER, 0
+            restart(pipeline.search)
+
+    def _expect_speech(self, frames_from_now: int) -> None:
+        if (timeout := self._task.options.no_input_timeout) and not self._from_file:
+            self._pipeline.endpointer.no_input_at = frames_from_now + self._frames(timeout)
