@@ -1,5 +1,6 @@
 """The `digitstream` command. Each subcommand is imported only when it runs."""
 
+import os
 import sys
 
 from cyclopts import App, CycloptsError
@@ -8,13 +9,25 @@ from digitstream.errors import DigitstreamError
 
 app = App(name="digitstream", help="A streaming speech recogniser for digits and small grammars.")
 
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS = {
+    "serve": ("digitstream_server.command:serve", "Run the service."),
+    "listen": ("digitstream_client.listen:listen", "Stream the microphone or a file, live."),
+    "transcribe": ("digitstream.cli.transcribe:transcribe", "Recognise audio files."),
+    "loadtest": ("digitstream_client.load.command:loadtest", "Measure a service under load."),
+    "train": ("digitstream.cli.train:train", "Train a model, or adapt one."),
+    "evaluate": ("digitstream.cli.evaluate:evaluate", "Recognise a corpus and score it."),
+    "score": ("digitstream.cli.score:score", "Compare transcripts, as HResults does."),
+    "record": ("digitstream_client.record:record", "Record prompted digit strings."),
+    "model": ("digitstream.cli.model:model", "Describe a model, or import one from HTK."),
+}
 
 for name, (home, summary) in COMMANDS.items():
     app.command(home, name=name, help=summary)
 
 
 def main() -> None:
+    # Work is shared out by file or by stream, so BLAS's own threads would only get in the way.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(print_error=False, exit_on_error=False)
     except (DigitstreamError, CycloptsError, OSError) as error:

@@ -1,0 +1,1 @@
+"""Comparing transcripts, as HTK's HResults does."""

@@ -1,0 +1,1 @@
+"""Training GMM-HMMs: from a flat start to discriminative tuning."""

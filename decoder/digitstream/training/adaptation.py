@@ -1,0 +1,31 @@
+"""Moving a trained model towards one speaker or line, from a few dozen recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from digitstream.corpus import Utterance
+from digitstream.errors import DataError
+from digitstream.model.model import Model
+from digitstream.training.baum_welch import Report, gather_statistics
+from digitstream.training.examples import as_examples, load_clips
+from digitstream.training.update import adapt_means
+
+PRIOR_FRAMES = 5.0
+
+
+def adapt(model: Model, utterances: Sequence[Utterance], report: Report) -> Model:
+    """MAP estimation of the means. States that the recordings lack stay as they were."""
+    for utterance in utterances:
+        if unknown := [word for word in utterance.words if not model.pronunciations(word)]:
+            raise DataError(f"{utterance.origin}: the model has no word {unknown[0]!r:.60}")
+    rate = model.front_end.filterbank.sample_rate
+    examples = as_examples(model.front_end, load_clips(utterances, rate))
+    before = gather_statistics(model, examples)
+    adapted = replace(model, mixtures=adapt_means(model.mixtures, before, PRIOR_FRAMES))
+    after = gather_statistics(adapted, examples)
+    report(
+        f"Adapted to {before.frames} frames: log likelihood {before.per_frame:.3f} a frame before,"
+        f" {after.per_frame:.3f} after"
+    )
+    provenance = {"adapted_from": model.header.name, "adaptation_recordings": len(examples)}
+    return adapted.with_header(provenance=model.header.provenance | provenance)

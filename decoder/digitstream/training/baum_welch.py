@@ -1,0 +1,93 @@
+"""Embedded re-estimation: each pass adds up statistics over all utterances, then updates."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from digitstream.acoustic import lay_out
+from digitstream.arrays import Indices, Vector
+from digitstream.errors import DataError
+from digitstream.model.model import Model
+from digitstream.parallel import in_parallel
+from digitstream.training.examples import Example
+from digitstream.training.forward_backward import forward_backward
+from digitstream.training.network import Network, Networks
+from digitstream.training.statistics import Accumulator, Statistics
+from digitstream.training.update import maximise_likelihood, split, update_stays
+
+Report = Callable[[str], None]
+
+_BEAM = 100.0
+_GARBAGE_PENALTY = 10.0
+_VARIANCE_FLOOR = 0.02
+"""As a share of the variance of all frames."""
+_SHARD_FRAMES = 50_000
+"""Shards do not depend on the number of cores, so neither does the order of additions."""
+
+
+def gather_statistics(model: Model, examples: Sequence[Example]) -> Statistics:
+    """The E-step. An utterance that is too short for its transcript is left out."""
+    gaussians, networks = lay_out(model.mixtures), Networks(model, 1.0, _GARBAGE_PENALTY)
+
+    def over_shard(first: int) -> Statistics:
+        accumulator = Accumulator(gaussians)
+        for features, words in examples[first::shards]:
+            if found := forward_backward(networks.transcript(words), gaussians, features, _BEAM):
+                accumulator.add(features, found.occupancy, found.log_likelihood)
+        return accumulator.statistics(model.front_end.dimensions)
+
+    shards = 2 + sum(len(example.features) for example in examples) // _SHARD_FRAMES
+    statistics = reduce(add, in_parallel(over_shard, range(shards)))
+    if not statistics.frames:
+        raise DataError("no recording is long enough for its transcript")
+    return statistics
+
+
+def align(model: Model, examples: Sequence[Example]) -> Iterator[tuple[Network, Indices] | None]:
+    """For each example that fits its transcript: its network, and its position at each frame."""
+    gaussians, networks = lay_out(model.mixtures), Networks(model, 1.0, _GARBAGE_PENALTY)
+
+    def locate(example: Example) -> tuple[Network, Indices] | None:
+        network = networks.transcript(example.words)
+        found = forward_backward(network, gaussians, example.features, _BEAM)
+        return (network, found.best_positions()) if found else None
+
+    return in_parallel(locate, examples)
+
+
+def variance_floor(model: Model, examples: Sequence[Example]) -> Vector:
+    frames = np.concatenate([e.features for e in examples[:: len(examples) // 1000 + 1]])
+    floor: Vector = _VARIANCE_FLOOR * frames[:, : model.front_end.dimensions].var(axis=0) + 1e-6
+    return floor
+
+
+def reestimate(
+    model: Model, examples: Sequence[Example], passes: int, report: Report, fixed_states: int = 0
+) -> tuple[Model, Statistics]:
+    """Baum-Welch. The first `fixed_states` keep their Gaussians and transitions."""
+    floor = variance_floor(model, examples)
+    for number in range(1, passes + 1):
+        statistics = gather_statistics(model, examples).without(model.mixtures, fixed_states)
+        report(
+            f"{len(model.mixtures.weights):6} Gaussians, pass {number}: log likelihood"
+            f" {statistics.per_frame:.3f} a frame"
+        )
+        mixtures = maximise_likelihood(model.mixtures, statistics, floor)
+        model = replace(model, mixtures=mixtures, hmms=update_stays(model, statistics))
+    return model, statistics
+
+
+def doublings(mixtures: int) -> list[int]:
+    """1, 2, 4 and so on, up to `mixtures`."""
+    return [min(2**power, mixtures) for power in range((mixtures - 1).bit_length() + 1)]
+
+
+def with_mixtures(model: Model, mixtures: int, silence_mixtures: int) -> Model:
+    """Split every state up to `mixtures` Gaussians. Silence stands for all noises, so gets more."""
+    targets = np.full(len(model.mixtures), mixtures, np.int32)
+    if model.header.silence:
+        targets[model.hmms[model.header.silence].states] = silence_mixtures
+    return replace(model, mixtures=split(model.mixtures, targets))

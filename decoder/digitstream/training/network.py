@@ -1,0 +1,107 @@
+"""HMMs joined into the network of states that forward-backward runs over."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from digitstream.arrays import Doubles, Indices
+from digitstream.compiled.struct import Struct
+from digitstream.model.hmm import Hmm
+from digitstream.model.model import GARBAGE_HMM, Model
+from digitstream.words import UNKNOWN
+
+JUNCTION = -1
+
+
+class Edge(NamedTuple):
+    """An HMM between two junctions."""
+
+    source: int
+    target: int
+    hmm: Hmm
+    weight: float = 0.0
+    """A log weight."""
+
+
+class Arcs(Struct):
+    """Transitions grouped by source: those of position p run from `first[p]` to `first[p + 1]`."""
+
+    first: Indices
+    target: Indices
+    probability: Doubles
+
+
+class Network(Struct):
+    """Positions are the junctions, which emit nothing, and then the HMM states of each edge."""
+
+    state: Indices
+    """The mixture at each position, or `JUNCTION`."""
+    edge: Indices
+    steps: Arcs
+    """Transitions that consume a frame."""
+    exits: Arcs
+    """Transitions into a junction."""
+    final: int
+
+
+def build_network(edges: Sequence[Edge], final: int, scale: float = 1.0) -> Network:
+    """Paths run from junction 0 to `final`. Log probabilities are multiplied by `scale`."""
+    junctions = 1 + max(max(edge.source, edge.target) for edge in edges)
+    edge_source, edge_target, hmms, weights = zip(*edges, strict=True)
+    sizes = np.array([len(hmm) for hmm in hmms])
+    before_first = junctions + np.cumsum(sizes) - sizes - 1
+
+    source, target, probability = map(np.concatenate, zip(*(h.arcs for h in hmms), strict=True))
+    owner = np.repeat(np.arange(len(edges)), [len(hmm.arcs[0]) for hmm in hmms])
+    enters, leaves = source == 0, target > sizes[owner]
+    source = np.where(enters, np.take(edge_source, owner), before_first[owner] + source)
+    target = np.where(leaves, np.take(edge_target, owner), before_first[owner] + target)
+    probability = np.exp(scale * (np.log(probability) + enters * np.take(weights, owner)))
+
+    def grouped(chosen: np.ndarray) -> Arcs:
+        order = np.flatnonzero(chosen)[np.argsort(source[chosen], kind="stable")]
+        first = np.searchsorted(source[order], np.arange(junctions + sizes.sum() + 1))
+        return Arcs(
+            first=first.astype(np.int32),
+            target=target[order].astype(np.int32),
+            probability=probability[order],
+        )
+
+    nowhere = np.full(junctions, JUNCTION)
+    return Network(
+        state=np.concatenate([nowhere, *(hmm.states for hmm in hmms)], dtype=np.int32),
+        edge=np.concatenate([nowhere, np.repeat(np.arange(len(edges)), sizes)], dtype=np.int32),
+        steps=grouped(~leaves),
+        exits=grouped(leaves),
+        final=final,
+    )
+
+
+class Networks:
+    """The networks of one model, which hold its transitions but not its Gaussians."""
+
+    def __init__(self, model: Model, scale: float = 1.0, garbage_penalty: float = 0.0) -> None:
+        self._model, self._scale, self._garbage_weight = model, scale, -garbage_penalty
+        self._word = cache(lambda word: model.word_hmms([word])[0])
+        self.transcript = lru_cache(maxsize=2048)(self._transcript)
+
+    def _transcript(self, words: tuple[str, ...]) -> Network:
+        """Edge i is word i. Silence is optional around each, and `<unk>` is any other speech."""
+        edges = [self._edge(i, i + 1, word) for i, word in enumerate(words)]
+        edges += [self._edge(i, i, word) for i, word in enumerate(words, 1) if word == UNKNOWN]
+        return build_network(edges + self._silences(len(words) + 1), len(words), self._scale)
+
+    def loop(self, words: Iterable[str]) -> Network:
+        edges = [self._edge(0, 0, word) for word in words]
+        return build_network(edges + self._silences(1), 0, self._scale)
+
+    def _edge(self, source: int, target: int, word: str) -> Edge:
+        if word == UNKNOWN:
+            return Edge(source, target, self._model.hmms[GARBAGE_HMM], self._garbage_weight)
+        return Edge(source, target, self._word(word))
+
+    def _silences(self, junctions: int) -> list[Edge]:
+        name = self._model.header.silence
+        return [Edge(j, j, self._model.hmms[name]) for j in range(junctions)] if name else []
