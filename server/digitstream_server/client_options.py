@@ -1,0 +1,47 @@
+"""Options as they come from the network: over the operator's defaults, and within bounds."""
+
+import re
+from collections.abc import Mapping
+from secrets import token_hex
+from typing import TypeVar
+
+from starlette.datastructures import ImmutableMultiDict
+
+from digitstream.errors import OptionError
+from digitstream.options import DecodingOptions
+
+Options = TypeVar("Options", bound=DecodingOptions)
+
+# Beyond these, one client's search could take time that the others need.
+_BOUNDS = {"beam": (0, 1000), "word_penalty": (-100, 1000), "max_utterance_seconds": (0, 300)}
+
+
+def gather(*sources: ImmutableMultiDict[str, str]) -> dict[str, object]:
+    """The fields of query strings and forms. Only `pronunciations` may be repeated."""
+    found: dict[str, object] = {}
+    for name, value in (pair for source in sources for pair in source.multi_items()):
+        if name == "pronunciations":
+            found[name] = f"{found.get(name, '')}\n{value}"
+        elif found.setdefault(name, value) != value:
+            raise OptionError(f"{name!r:.60} is given twice")
+    if "pronunciations" in found:
+        found["pronunciations"] = str(found["pronunciations"]).strip().splitlines()
+    found.pop("key", None)
+    return found
+
+
+def take_id(fields: dict[str, object]) -> str:
+    """The name of a call in the logs: the client's own, if it cannot forge a line, or a new one."""
+    name = str(fields.pop("id", token_hex(4)))
+    if not re.fullmatch(r"[\w.:@+-]{1,64}", name, re.ASCII):
+        raise OptionError("id must be up to 64 letters, digits and . : @ + _ - signs")
+    return name
+
+
+def apply(options: Options, changes: Mapping[str, object]) -> Options:
+    options = options.updated(changes)
+    for name, (least, most) in _BOUNDS.items():
+        value = getattr(options, name)
+        if value is not None and not least <= value <= most:
+            raise OptionError(f"{name}={value:g}: over the network it must be {least} to {most}")
+    return options

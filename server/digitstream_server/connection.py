@@ -1,0 +1,125 @@
+"""Moving bytes between a websocket and its session."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from time import perf_counter
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from digitstream.errors import AudioError, DigitstreamError
+from digitstream.events import Event, Final
+from digitstream_server import client_options
+from digitstream_server.errors import IdleError, OverloadedError, ShutdownError, close_code
+from digitstream_server.ledger import LIVE
+from digitstream_server.session import Session, parse_control
+from digitstream_server.worker import Worker
+
+_SLICE_BYTES = 16_384
+_CLOSE_REASON_BYTES = 123
+_CHECK_SECONDS = 0.25
+
+
+class Connection:
+    def __init__(self, worker: Worker, websocket: WebSocket, dialect: type[Session]) -> None:
+        self._worker, self._websocket, self._dialect = worker, websocket, dialect
+        self._name = ""
+
+    async def serve(self) -> None:
+        offered = self._websocket.scope["subprotocols"]
+        with suppress(WebSocketDisconnect):
+            await self._websocket.accept("ws" if "ws" in offered else None)
+            try:
+                await self._converse(await self._open())
+            except DigitstreamError as error:
+                self._worker.ledger.errors.labels(error.code).inc()
+                await self._send([], self._dialect.complaint(error))
+                reason = f"{error.code}: {error}".encode(errors="replace")[:_CLOSE_REASON_BYTES]
+                await self._websocket.close(close_code(error), reason.decode(errors="ignore"))
+            else:
+                await self._websocket.close()
+
+    async def _open(self) -> Session:
+        worker, fields = self._worker, client_options.gather(self._websocket.query_params)
+        self._name = client_options.take_id(fields)
+        options = client_options.apply(worker.stream_defaults, fields)
+        session = await worker.with_grammar(partial(self._dialect, worker.recognizer, options))
+        await self._send([], session.greeting())
+        return session
+
+    async def _converse(self, session: Session) -> None:
+        """However the server ends a call, the caller first gets an answer for what was said."""
+        idle_seconds = self._worker.settings.idle_seconds
+        error: DigitstreamError
+        try:
+            async with asyncio.timeout(idle_seconds) as idle:
+                return await self._pump(session, idle)
+        except TimeoutError:
+            error = IdleError(f"nothing was received for {idle_seconds:g} seconds")
+        except asyncio.CancelledError:
+            error = ShutdownError("the server is stopping")
+        if session.stream.in_speech and not session.finished:
+            await self._send(*session.end(0.0))
+        raise error
+
+    async def _pump(self, session: Session, idle: asyncio.Timeout) -> None:
+        """This loop runs a hundred times a second for every stream, so it does little."""
+        receive, feed, lag = self._websocket.receive, session.stream.feed, self._worker.lag
+        previous = checked = perf_counter()
+        while not session.finished:
+            message = await receive()
+            now = perf_counter()
+            queued, audio = lag.queued(now), message.get("bytes")
+            if now - checked > _CHECK_SECONDS:
+                checked = now
+                self._check(session, idle)
+                if audio:
+                    session.resume(now - previous - queued, audio)
+            if audio is not None:
+                small = len(audio) <= _SLICE_BYTES
+                events = feed(audio, queued) if small else await self._feed_slowly(session, audio)
+                if events or session.answers_every_chunk:
+                    await self._send(events, session.replies(events))
+                previous = now if small else perf_counter()
+            elif message["type"] == "websocket.disconnect":
+                raise WebSocketDisconnect(message["code"])
+            else:
+                await self._control(session, message["text"], queued)
+
+    def _check(self, session: Session, idle: asyncio.Timeout) -> None:
+        settings = self._worker.settings
+        if session.stream.backlog > settings.max_backlog:
+            raise OverloadedError(f"the server fell {session.stream.backlog:.1f} seconds behind")
+        deadline = asyncio.get_running_loop().time() + settings.idle_seconds
+        if deadline - (idle.when() or 0) > settings.idle_seconds / 100:
+            idle.reschedule(deadline + _CHECK_SECONDS)
+
+    async def _feed_slowly(self, session: Session, audio: bytes) -> list[Event]:
+        """Other streams get a turn between slices."""
+        events, lag = [], self._worker.lag
+        for start in range(0, len(audio), _SLICE_BYTES):
+            piece = audio[start : start + _SLICE_BYTES]
+            events += session.stream.feed(piece, lag.queued(perf_counter()))
+            await asyncio.sleep(0)
+        return events
+
+    async def _control(self, session: Session, text: str, queued: float) -> None:
+        try:
+            action = partial(session.control, parse_control(text), queued)
+            await self._send(*await self._worker.with_grammar(action))
+        except DigitstreamError as error:
+            if isinstance(error, AudioError) or not (complaint := session.complaint(error)):
+                raise
+            self._worker.ledger.errors.labels(error.code).inc()
+            await self._send([], complaint)
+        await asyncio.sleep(0)
+
+    async def _send(self, events: list[Event], replies: list[str]) -> None:
+        """The replies go first, because the caller is waiting and the log is not."""
+        try:
+            for reply in replies:
+                await self._websocket.send_text(reply)
+        finally:
+            for event in events:
+                if isinstance(event, Final):
+                    self._worker.ledger.record(LIVE, self._name, event)

@@ -1,0 +1,120 @@
+"""Running the service: one socket, one or more workers, and the totals at the end."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from digitstream.compiled.kernel import announce_compiling
+from digitstream.errors import OptionError
+from digitstream.model.file import BUNDLED
+from digitstream.options import StreamOptions
+from digitstream.recognizer import Recognizer
+from digitstream_server import client_options
+from digitstream_server.settings import MEGABYTE, Settings
+from digitstream_server.transport import FairWebSocket
+
+log = logging.getLogger("digitstream")
+
+# uvicorn's INFO lines hold query strings, and with them keys and grammars.
+_LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "ERROR"},
+    "loggers": {"digitstream": {"level": "INFO"}, "python_multipart": {"level": "CRITICAL"}},
+}
+
+
+def run(settings: Settings) -> None:
+    with _listen(settings) as listener, TemporaryDirectory(prefix="digitstream-") as name:
+        # prometheus_client reads this on import, which is why some imports here are late.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
+        from digitstream_server.ledger import SOURCES, Stats
+        from digitstream_server.worker import MODEL_FILE
+
+        folder = Path(name)
+        recognizer = _checked_recognizer(settings)
+        copyfile(settings.model or BUNDLED, folder / MODEL_FILE)
+        config = uvicorn.Config(
+            partial(_worker_app, settings, folder, recognizer if settings.workers == 1 else None),
+            factory=True,
+            workers=settings.workers,
+            ws=partial(FairWebSocket, stall_seconds=settings.stall_seconds),  # type: ignore[arg-type]
+            ws_max_size=int(settings.max_message_mb * MEGABYTE),
+            ws_per_message_deflate=False,
+            ws_ping_interval=None,  # A PBX answers no pings between prompts.
+            proxy_headers=False,
+            log_config=_LOGGING,
+            log_level="error",
+            access_log=False,
+            timeout_graceful_shutdown=settings.drain_seconds,  # type: ignore[arg-type]
+        )
+        host, port = listener.getsockname()[:2]
+        log.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        if settings.workers > 1:
+            _Supervisor(config, [listener]).run()
+        else:
+            # uvicorn raises the signal again when it is done, and the totals are still to come.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)
+            uvicorn.Server(config).run([listener])
+        for source in SOURCES:
+            totals = Stats(folder).timing(source)
+            log.info("%s totals: %d utterances, rtf=%.5f", source, totals.utterances, totals.rtf)
+            for line in totals.kaldi_lines() if totals.utterances else ():
+                log.info("%s %s", source, line)
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        """Close our copy of the socket too, or new callers would queue for nobody."""
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError):  # The usual soft limit is 1,024 files, or fewer.
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard if hard > 0 else 10_240, hard))
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise OptionError(
+            f"cannot listen on {settings.host}:{settings.port}: {error.strerror}"
+        ) from None
+    # Without pings, this is what notices a caller whose machine has vanished.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    return listener
+
+
+def _checked_recognizer(settings: Settings) -> Recognizer:
+    """Mistakes should stop the command, not each worker in turn. Kernels are compiled once, too."""
+    recognizer = Recognizer.load(settings.model)
+    recognizer.compile(client_options.apply(StreamOptions(), settings.defaults))
+    with announce_compiling():
+        recognizer.warm_up()
+    return recognizer
+
+
+def _worker_app(settings: Settings, folder: Path, recognizer: Recognizer | None) -> object:
+    from digitstream_server.app import create_app
+    from digitstream_server.worker import Worker
+
+    return create_app(Worker(settings, folder, recognizer))

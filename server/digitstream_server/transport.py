@@ -1,0 +1,87 @@
+"""uvicorn's websocket protocol, changed so that many clients can share one event loop fairly."""
+
+import asyncio
+from time import perf_counter
+from typing import Any
+
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+_SLICE_BYTES = 2048
+_TURN_SECONDS = 0.0005
+_MOST_QUEUED = 64
+_MOST_FRAGMENTS = 20_000
+_PARSE_MORE: Any = {"type": "digitstream.parse_more"}
+
+
+class FairWebSocket(WebSocketsSansIOProtocol):
+    """Parses a big read a slice at a time, and stops reading only when the handler is behind.
+
+    uvicorn parses all of a read at once, which may be 40,000 messages, and stops and restarts
+    reading around every message, which costs more than decoding one.
+    """
+
+    def __init__(self, *arguments: Any, stall_seconds: float, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.read_paused = True  # So that uvicorn leaves pausing to us.
+        self._stall_seconds = stall_seconds
+        self._stall: asyncio.TimerHandle | None = None
+        self._unparsed = bytearray()
+        self._turn_ends = 0.0
+
+    def data_received(self, data: bytes) -> None:
+        small = len(data) <= _SLICE_BYTES and self.queue.qsize() < _MOST_QUEUED
+        if not self.handshake_initiated or (small and not self._unparsed and not self._stall):
+            super().data_received(data)
+        else:
+            if not self._unparsed:
+                self.transport.pause_reading()
+                self.queue.put_nowait(_PARSE_MORE)
+                self._turn_ends = perf_counter() + _TURN_SECONDS
+            self._unparsed += data
+
+    async def receive(self) -> Any:
+        while (message := await self.queue.get()) is _PARSE_MORE:
+            if perf_counter() > self._turn_ends:
+                await self.writable.wait()
+                await asyncio.sleep(0)
+                self._turn_ends = perf_counter() + _TURN_SECONDS
+            if not self.transport.is_closing():
+                self._parse_slice()
+        return message
+
+    def _parse_slice(self) -> None:
+        piece = bytes(self._unparsed[:_SLICE_BYTES])
+        del self._unparsed[:_SLICE_BYTES]
+        super().data_received(piece)
+        if self._unparsed:
+            self.queue.put_nowait(_PARSE_MORE)
+        elif not self.transport.is_closing():
+            self.transport.resume_reading()
+
+    def handle_cont(self, event: Any) -> None:
+        if len(self.frames) < _MOST_FRAGMENTS:
+            super().handle_cont(event)
+        else:
+            self.transport.abort()
+
+    async def run_asgi(self) -> None:
+        self.transport.set_write_buffer_limits(0)
+        await super().run_asgi()
+        # The client's answer to our close may be behind audio that nobody has parsed.
+        while not self.disconnected:
+            await self.receive()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._stall = self.loop.call_later(self._stall_seconds, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._stall:
+            self._stall.cancel()
+            self._stall = None
+
+    def shutdown(self) -> None:
+        """Leave the call open. uvicorn cancels its handler when the time to drain is up."""
+        if not self.handshake_complete or self.close_sent:
+            super().shutdown()

@@ -1,0 +1,146 @@
+"""The websocket dialect of vosk-server, at `/`: exactly one reply to each audio message."""
+
+import json
+from typing import Annotated
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field, ValidationError
+
+from digitstream.errors import DigitstreamError, OptionError
+from digitstream.events import Alternative, Event, Final, Partial, Word
+from digitstream.options import MAX_ALTERNATIVES, StreamOptions
+from digitstream.recognizer import Recognizer
+from digitstream.words import UNKNOWN
+from digitstream_server.errors import MessageError
+from digitstream_server.session import Session
+
+_DEFAULT_RATE = 8000
+_VOSK_UNKNOWN = "[unk]"
+_PROMPT_GAP_SECONDS = 2.0
+"""A PBX sends no reset between prompts. It just stops sending."""
+
+
+class _Config(BaseModel):
+    """Other keys are ignored, as Vosk does. So is `model`, which there is a path on the server."""
+
+    sample_rate: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    words: object = True
+    max_alternatives: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    phrase_list: list[str] | None = None
+
+
+class VoskSession(Session):
+    answers_every_chunk = True
+
+    def __init__(self, recognizer: Recognizer, options: StreamOptions) -> None:
+        super().__init__(
+            recognizer, options.updated({"sample_rate": options.sample_rate or _DEFAULT_RATE})
+        )
+        self._with_words, self._most_readings, self._heard_audio = True, options.alternatives, False
+        self._partial = _NOTHING_YET
+
+    def resume(self, silent_seconds: float, audio: bytes) -> None:
+        recording_seconds = len(audio) / 2 / (self.stream.sample_rate or _DEFAULT_RATE)
+        if silent_seconds - recording_seconds > _PROMPT_GAP_SECONDS:
+            self.stream.cancel()
+            self._partial = _NOTHING_YET
+
+    def control(self, message: dict[str, object], queued: float) -> tuple[list[Event], list[str]]:
+        if "config" in message:
+            if not self._heard_audio:
+                self._configure(message["config"])
+            return [], []
+        if "eof" in message:
+            return self.end(queued)
+        if "reset" not in message:
+            raise MessageError("a text message must hold config, eof or reset")
+        events = self.stream.finalize(queued)
+        return events, [self._final(_finals(events))]
+
+    def replies(self, events: list[Event]) -> list[str]:
+        self._heard_audio = True
+        if not events:
+            return [self._partial]
+        last, finals = events[-1], _finals(events)
+        reply = self._final(finals) if finals else None
+        if isinstance(last, Partial | Final):
+            self._partial = (
+                _encode({"partial": last.text}) if isinstance(last, Partial) else _NOTHING_YET
+            )
+        return [reply or self._partial]
+
+    def end(self, queued: float) -> tuple[list[Event], list[str]]:
+        events = self.stream.finish(queued)
+        self.finished = True
+        return events, [self._final(_finals(events))]
+
+    @staticmethod
+    def complaint(error: DigitstreamError) -> list[str]:
+        return []
+
+    def _configure(self, given: object) -> None:
+        try:
+            config = _Config.model_validate(given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise OptionError(
+                f"config {'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+            ) from None
+        changes: dict[str, object] = {}
+        if config.sample_rate is not None:
+            changes["sample_rate"] = round(config.sample_rate)
+        if config.max_alternatives is not None:
+            changes["alternatives"] = min(int(config.max_alternatives), MAX_ALTERNATIVES)
+        # Vosk allows the words of its phrases in any order, and skips those that it lacks.
+        if listed := " ".join(config.phrase_list or ()).replace(_VOSK_UNKNOWN, "").strip():
+            changes["grammar"] = f"loop?{urlencode({'words': listed, 'unknown': 'skip'})}"
+        self.configure(changes)
+        self._most_readings = self.stream.options.alternatives
+        if "words" in config.model_fields_set:
+            self._with_words = bool(config.words)
+
+    def _final(self, finals: list[Final]) -> str:
+        """One reply for all the `finals` of a message. A rejected one among them leaves a mark."""
+        self._partial = _NOTHING_YET
+        matches = [final for final in finals if final.status == "match"]
+        text = " ".join(final.text or _VOSK_UNKNOWN for final in finals) if matches else ""
+        words = [word for final in matches for word in final.words if word.word != UNKNOWN]
+        reply: dict[str, object] = {"text": text}
+        if self._most_readings:
+            confidence = min((_sure(final.confidence) for final in matches), default=1.0)
+            best = Alternative(text, "", confidence, 0.0, words)
+            readings = [best, *(finals[0].alternatives if len(finals) == len(matches) == 1 else ())]
+            reply["alternatives"] = [
+                {"confidence": _sure(reading.confidence), "text": reading.text}
+                | self._result(reading.words, with_confidence=False)
+                for reading in readings[: self._most_readings]
+            ]
+        else:
+            reply |= self._result(words, with_confidence=True)
+        # FreeSWITCH drops any reply that holds this word in quotes.
+        return _encode(reply).replace('"partial"', r'"\u0070artial"')
+
+    def _result(self, words: list[Word], with_confidence: bool) -> dict[str, object]:
+        details = [
+            {"word": word.word, "start": word.start, "end": word.end}
+            | ({"conf": _sure(word.confidence)} if with_confidence else {})
+            for word in words
+        ]
+        return {"result": details} if details and self._with_words else {}
+
+
+def _finals(events: list[Event]) -> list[Final]:
+    """Those in which something was heard: to a PBX, any final is the caller's answer."""
+    return [event for event in events if isinstance(event, Final) and event.words]
+
+
+def _sure(confidence: float | None) -> float:
+    return 1.0 if confidence is None else confidence
+
+
+def _encode(reply: dict[str, object]) -> str:
+    """In Vosk's own layout, which some clients slice at fixed offsets."""
+    return json.dumps(reply, indent=2, separators=(",", " : "), sort_keys=True, ensure_ascii=False)
+
+
+_NOTHING_YET = _encode({"partial": ""})
