@@ -1,0 +1,1 @@
+"""Speed, beside PocketSphinx in the same run."""

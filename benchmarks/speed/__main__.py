@@ -1,0 +1,52 @@
+"""`python -m benchmarks.speed CORPUS`."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+import numpy as np
+
+from benchmarks.speed import library, service
+from digitstream.cli.arguments import load_recognizer, note
+from digitstream.cli.table import table
+from digitstream.corpus import read_corpus
+from digitstream.training.examples import load_clips
+
+Part = Literal["memory", "cpu", "scaling", "hour", "start", "uploads", "live"]
+
+
+def main(
+    corpus: Path, *, only: tuple[Part, ...] = (), seconds: float = 10, plot: Path | None = None
+) -> None:
+    """Time the bundled model, with default settings, on test-digits.tsv.
+
+    Parameters
+    ----------
+    seconds
+        The length of each load test.
+    plot
+        Draw the sweeps to this file.
+    """
+    utterances = read_corpus(corpus / "test-digits.tsv")
+    recognizer, clips = load_recognizer(None), load_clips(utterances)
+    speech = np.concatenate([clip.samples for clip in clips[::5]])
+    parts: dict[Part, Callable[[], Iterator[library.Row]]] = {
+        "memory": lambda: library.memory(recognizer, clips),
+        "cpu": lambda: library.against_peer(recognizer, clips),
+        "scaling": lambda: library.scaling(recognizer, clips),
+        "hour": lambda: library.one_hour(recognizer, clips),
+        "start": service.start_up,
+        "uploads": lambda: service.upload_scaling(speech),
+        "live": lambda: service.live(utterances, speech, seconds, plot),
+    }
+    rows = []
+    for part in only or parts:
+        for row in parts[part]():
+            note("== " + ": ".join(row))
+            rows.append(row)
+    print(table(("Measure", "Result"), rows))
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,46 @@
+"""The corpus folder: manifests, noises and rooms."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from digitstream.arrays import Vector
+from digitstream.audio.files import read_audio
+from digitstream.corpus import read_corpus
+from digitstream.lexicon import english_pronunciations
+from digitstream.parallel import in_parallel
+from digitstream.training.augment import Surroundings
+from digitstream.training.examples import RATE, Clip, load_clips
+
+EXTRA_WORDS: dict[str, list[tuple[str, ...]]] = {"rubout": [("R", "AH", "B", "AW", "T")]}
+"""Common in the corpus, and not in CMUdict."""
+
+
+def source(clip: Clip) -> str:
+    """Which collection a clip is from: speakers are named like `an4-fash`."""
+    return clip.speaker.partition("-")[0]
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def clips(self, manifest: str) -> list[Clip]:
+        return load_clips(read_corpus(self.folder / f"{manifest}.tsv"))
+
+    def sounds(self, folder: str) -> Sequence[Vector]:
+        files = sorted((self.folder / folder).iterdir())
+        return list(in_parallel(lambda file: read_audio(file, RATE)[0], files))
+
+    @cached_property
+    def training(self) -> list[Clip]:
+        """Those training clips whose words all have a pronunciation."""
+        return [
+            clip
+            for clip in self.clips("train")
+            if all(word in EXTRA_WORDS or english_pronunciations(word) for word in clip.words)
+        ]
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.sounds("noise/train"), self.sounds("rooms"))

@@ -1,0 +1,80 @@
+"""Harder copies of held-out clips: joined into strings, or put through noise and phone lines."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from digitstream.arrays import Vector
+from digitstream.audio import to_pcm
+from digitstream.grammar.numbers import DIGIT_WORDS
+from digitstream.model.model import Model
+from digitstream.training.augment import Random, mix
+from digitstream.training.examples import RATE, Clip
+from digitstream.training.scenes import cut, find_words
+
+_MARGIN = RATE // 50
+
+
+def digits_of(words: Iterable[str]) -> str:
+    return "".join(DIGIT_WORDS.get(word, "") for word in words)
+
+
+def changed(clips: Iterable[Clip], change: Callable[[Vector], Vector]) -> list[Clip]:
+    return [
+        clip._replace(samples=to_pcm(change(clip.samples.astype(np.float32)))) for clip in clips
+    ]
+
+
+def in_noise(
+    clips: Iterable[Clip], noises: Sequence[Vector], snr: float, random: Random
+) -> list[Clip]:
+    def add(speech: Vector) -> Vector:
+        recording = noises[int(random.integers(len(noises)))]
+        # Some recordings are a short event and then digital silence, which would test nothing.
+        start = random.choice(np.flatnonzero(np.abs(recording) > np.abs(recording).max() / 30))
+        return mix(speech, recording.take(start + np.arange(len(speech)), mode="wrap"), snr)
+
+    return changed(clips, add)
+
+
+def trimmed(aligner: Model, clips: Iterable[Clip]) -> list[Clip]:
+    """The clips of a single word, cut close around it.
+
+    Aligning the transcript finds the word. Going by loudness alone cuts the s off "six", and keeps
+    clicks and breaths that lengthen the gaps.
+    """
+    words = find_words(aligner, [clip for clip in clips if len(clip.words) == 1])
+    return [w.clip._replace(samples=to_pcm(cut(w, 0, 0, _MARGIN, _MARGIN))) for w in words]
+
+
+class Joiner:
+    """Strings of one adult's single digits, with gaps of 0 to 500 ms."""
+
+    def __init__(self, aligner: Model, clips: Iterable[Clip], random: Random) -> None:
+        self.random = random
+        by_speaker = defaultdict(list)
+        for clip in trimmed(aligner, clips):
+            by_speaker[clip.speaker].append(clip)
+        self.speakers = [own for own in by_speaker.values() if len({c.words for c in own}) >= 3]
+        weights = np.sqrt([len(own) for own in self.speakers])
+        self._chances = weights / weights.sum()
+
+    def pick(self, length: int) -> list[Clip]:
+        own = self.speakers[self.random.choice(len(self.speakers), p=self._chances)]
+        return [own[index] for index in self.random.integers(len(own), size=length)]
+
+    def string(self, length: int) -> Clip:
+        return self.join(self.pick(length))
+
+    def join(self, clips: Sequence[Clip], gaps: Sequence[float] = (), tail: float = 0.3) -> Clip:
+        """`gaps` are the seconds between the clips, if they are not to be random."""
+        pauses = [0.3, *(gaps or self.random.uniform(0, 0.5, len(clips) - 1))]
+        pieces = [
+            p
+            for pause, c in zip(pauses, clips, strict=True)
+            for p in (np.zeros(int(pause * RATE)), c.samples)
+        ]
+        samples = np.concatenate([*pieces, np.zeros(int(tail * RATE))])
+        hiss = self.random.normal(0, max(np.abs(samples).max() / 3000, 0.5), len(samples))
+        return Clip(to_pcm(samples + hiss), sum((c.words for c in clips), ()), clips[0].speaker)

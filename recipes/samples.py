@@ -1,0 +1,45 @@
+"""Synthesise the sample recordings with Piper: `python -m recipes.samples`."""
+
+import wave
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from piper import PiperVoice, SynthesisConfig
+from scipy.signal import resample_poly
+
+from digitstream.audio import to_pcm
+from digitstream.samples import MANIFEST, SAMPLES
+from digitstream.training.examples import RATE
+
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+SENTENCES = {
+    "pin": "four, one, nine, two.",
+    "phone": "five five five, zero one three, seven eight six two.",
+    "repeats": "seven, seven, zero, zero, zero, three.",
+    "yes": "yes.",
+    "other": "please hold the line.",
+}
+
+
+def main() -> None:
+    model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
+    voice = PiperVoice.load(model, config)
+    repeatable = SynthesisConfig(length_scale=1.15, noise_scale=0, noise_w_scale=0, volume=0.5)
+    rows = ["path\tspeaker\ttext"]
+    for name, sentence in SENTENCES.items():
+        speech = np.concatenate(
+            [c.audio_int16_array for c in voice.synthesize(sentence, repeatable)]
+        )
+        samples = np.pad(
+            resample_poly(speech.astype(float), RATE, voice.config.sample_rate), RATE // 4
+        )
+        with wave.open(str(SAMPLES / f"{name}.wav"), "wb") as file:
+            file.setparams((1, 2, RATE, 0, "NONE", ""))
+            file.writeframes(to_pcm(samples).tobytes())
+        if name not in ("yes", "other"):
+            rows.append(f"{name}.wav\tsynthetic\t{sentence.replace(',', '').rstrip('.')}")
+    MANIFEST.write_text("\n".join(rows) + "\n")
+
+
+if __name__ == "__main__":
+    main()
