@@ -67,9 +67,7 @@ def main(*, connections: int = 10_000, healthy: int = 20) -> None:
     """Exits with an error if a healthy stream suffers, a slot leaks or the server logs a fault."""
     rows, faults, each = [], [], connections // _ROUNDS
     with serving() as server, ThreadPoolExecutor(8) as pool:
-        test = LoadTest(
-            Plan(server.address, None, read_corpus(MANIFEST), seconds=3, ramp_seconds=0.2)
-        )
+        test = LoadTest(Plan(server.address, None, read_corpus(MANIFEST), seconds=3))
         time.sleep(3)
         for number in range(_ROUNDS):
             work = pool.map(

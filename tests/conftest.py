@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks.servers import serving
+from digitstream import Recognizer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -25,3 +28,17 @@ def corpus_folder():
 @pytest.fixture(scope="session")
 def htk_sample():
     return _shared_folder("htk-sample")
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    loaded = Recognizer.load()
+    loaded.warm_up()
+    return loaded
+
+
+@pytest.fixture(scope="session")
+def server(recognizer):
+    # Tests may share a busy machine, on which the default would rightly refuse them.
+    with serving("--max-lag", "5", "--drain-seconds", "1") as running:
+        yield running

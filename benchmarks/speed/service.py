@@ -20,7 +20,7 @@ from benchmarks.speed.neighbours import NEIGHBOURS, pester
 from digitstream.corpus import Utterance
 from digitstream.plotting import new_figure
 from digitstream.training.examples import RATE
-from digitstream_client.load.plan import Plan
+from digitstream_client.load.plan import Plan, ramp_seconds
 from digitstream_client.load.result import Result, draw
 from digitstream_client.load.runner import LoadTest, capacity, sweep
 
@@ -43,7 +43,7 @@ def start_up() -> Iterator[Row]:
 def _lag(result: Result) -> str:
     refused, errors = result.refusals, sum(result.errors.values())
     return (
-        f"{result.streams - refused} streams, p99 final lag {result.final_lag_ms.p99} ms"
+        f"{result.most_open} streams, p99 final lag {result.final_lag_ms.p99} ms"
         + f", {refused} refused" * bool(refused)
         + f", {errors} errors" * bool(errors)
         + " (generator late)" * (not result.generator_kept_up)
@@ -85,7 +85,7 @@ def _beside_neighbours(test: LoadTest, streams: int, speech: np.ndarray) -> Iter
     with ProcessPoolExecutor(1, context, os.nice, (10,)) as pool:
         pool.submit(pester, "", "", speech, 0, 0).result()
         for name in NEIGHBOURS:
-            deeds = pool.submit(pester, name, plan.url, speech, plan.ramp_seconds, plan.seconds)
+            deeds = pool.submit(pester, name, plan.url, speech, ramp_seconds(streams), plan.seconds)
             lag = _lag(test.run(streams))
             yield (
                 f"Half of capacity, beside {name}",

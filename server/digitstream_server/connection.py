@@ -17,7 +17,7 @@ from digitstream_server.worker import Worker
 
 _SLICE_BYTES = 16_384
 _CLOSE_REASON_BYTES = 123
-_CHECK_SECONDS = 0.25
+_CHECK_SECONDS = 0.5
 
 
 class Connection:
@@ -63,28 +63,37 @@ class Connection:
         raise error
 
     async def _pump(self, session: Session, idle: asyncio.Timeout) -> None:
-        """This loop runs a hundred times a second for every stream, so it does little."""
-        receive, feed, lag = self._websocket.receive, session.stream.feed, self._worker.lag
-        previous = checked = perf_counter()
-        while not session.finished:
-            message = await receive()
+        feed, queued_at = session.stream.feed, self._worker.lag.queued
+        previous = next_check = perf_counter()
+
+        def decode_at_once(audio: bytes) -> list[Event] | None:
+            """This runs a hundred times a second for every stream. The loop below does the rest."""
             now = perf_counter()
-            queued, audio = lag.queued(now), message.get("bytes")
-            if now - checked > _CHECK_SECONDS:
-                checked = now
-                self._check(session, idle)
-                if audio:
-                    session.resume(now - previous - queued, audio)
-            if audio is not None:
-                small = len(audio) <= _SLICE_BYTES
-                events = feed(audio, queued) if small else await self._feed_slowly(session, audio)
-                if events or session.answers_every_chunk:
-                    await self._send(events, session.replies(events))
-                previous = now if small else perf_counter()
-            elif message["type"] == "websocket.disconnect":
+            if now > next_check or len(audio) > _SLICE_BYTES:
+                return None
+            try:
+                return feed(audio, queued_at(now))
+            except DigitstreamError:
+                return None
+
+        if not session.answers_every_chunk:
+            self._websocket.state.shortcut.decode = decode_at_once
+        while not session.finished:
+            message = await self._websocket.receive()
+            now, audio, events = perf_counter(), message.get("bytes"), message.get("events")
+            if message["type"] == "websocket.disconnect":
                 raise WebSocketDisconnect(message["code"])
+            if now > next_check:
+                next_check = now + _CHECK_SECONDS
+                self._check(session, idle)
+            if audio is not None:
+                session.resume(now - previous - queued_at(now), audio)
+                events = await self._feed_in_slices(session, audio)
+                previous = perf_counter()
+            if events is None:
+                await self._control(session, message["text"], queued_at(now))
             else:
-                await self._control(session, message["text"], queued)
+                await self._send(events, session.replies(events))
 
     def _check(self, session: Session, idle: asyncio.Timeout) -> None:
         settings = self._worker.settings
@@ -94,13 +103,14 @@ class Connection:
         if deadline - (idle.when() or 0) > settings.idle_seconds / 100:
             idle.reschedule(deadline + _CHECK_SECONDS)
 
-    async def _feed_slowly(self, session: Session, audio: bytes) -> list[Event]:
+    async def _feed_in_slices(self, session: Session, audio: bytes) -> list[Event]:
         """Other streams get a turn between slices."""
         events, lag = [], self._worker.lag
         for start in range(0, len(audio), _SLICE_BYTES):
+            if start:
+                await asyncio.sleep(0)
             piece = audio[start : start + _SLICE_BYTES]
             events += session.stream.feed(piece, lag.queued(perf_counter()))
-            await asyncio.sleep(0)
         return events
 
     async def _control(self, session: Session, text: str, queued: float) -> None:

@@ -15,16 +15,19 @@ class LagMonitor:
     def __init__(self) -> None:
         self._due = perf_counter()
         self._recent = deque([0.0] * _REMEMBERED_TICKS, _REMEMBERED_TICKS)
+        self._longest_turn = 0.0
 
     async def run(self) -> None:
         while True:
             self._due = perf_counter() + _TICK_SECONDS
             await asyncio.sleep(_TICK_SECONDS)
             self._recent.append(max(perf_counter() - self._due, 0.0))
+            # The timer falls due, on average, halfway through a turn of the loop.
+            self._longest_turn = 2 * max(self._recent)
 
     def queued(self, now: float) -> float:
         """The longest that a message being handled at `now` can have waited for the worker."""
-        return self._recent[-1] + (now - self._due if now > self._due else 0.0)
+        return self._longest_turn + (now - self._due if now > self._due else 0.0)
 
     @property
     def sustained(self) -> float:

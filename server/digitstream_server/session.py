@@ -29,7 +29,7 @@ class Session(ABC):
         return []
 
     def resume(self, silent_seconds: float, audio: bytes) -> None:  # noqa: B027
-        """`audio` has come after a time with no message."""
+        """`audio` has come this long after the last, in a dialect that answers every chunk."""
 
     @abstractmethod
     def control(self, message: dict[str, object], queued: float) -> tuple[list[Event], list[str]]:

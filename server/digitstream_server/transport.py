@@ -1,16 +1,31 @@
 """uvicorn's websocket protocol, changed so that many clients can share one event loop fairly."""
 
 import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+from digitstream.events import Event
 
 _SLICE_BYTES = 2048
 _TURN_SECONDS = 0.0005
 _MOST_QUEUED = 64
 _MOST_FRAGMENTS = 20_000
 _PARSE_MORE: Any = {"type": "digitstream.parse_more"}
+
+
+@dataclass(slots=True)
+class Shortcut:
+    """Lets a handler decode audio as it is parsed, and be woken only if there is news.
+
+    Waking it through ASGI for every chunk costs as much as the decoding does.
+    """
+
+    decode: Callable[[bytes], list[Event] | None] = lambda _: None
+    """`None` sends the message the usual way. Events arrive under the key `events`."""
 
 
 class FairWebSocket(WebSocketsSansIOProtocol):
@@ -27,6 +42,8 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         self._stall: asyncio.TimerHandle | None = None
         self._unparsed = bytearray()
         self._turn_ends = 0.0
+        self._handler_waits = False
+        self.shortcut = Shortcut()
 
     def data_received(self, data: bytes) -> None:
         small = len(data) <= _SLICE_BYTES and self.queue.qsize() < _MOST_QUEUED
@@ -39,7 +56,16 @@ class FairWebSocket(WebSocketsSansIOProtocol):
                 self._turn_ends = perf_counter() + _TURN_SECONDS
             self._unparsed += data
 
+    def handle_bytes(self, event: Any) -> None:
+        in_order = self._handler_waits and event.fin and self.queue.empty()
+        events = self.shortcut.decode(event.data) if in_order else None
+        if events is None:
+            super().handle_bytes(event)
+        elif events:
+            self.queue.put_nowait({"type": "websocket.receive", "events": events})
+
     async def receive(self) -> Any:
+        self._handler_waits = not self.close_sent
         while (message := await self.queue.get()) is _PARSE_MORE:
             if perf_counter() > self._turn_ends:
                 await self.writable.wait()
@@ -47,6 +73,7 @@ class FairWebSocket(WebSocketsSansIOProtocol):
                 self._turn_ends = perf_counter() + _TURN_SECONDS
             if not self.transport.is_closing():
                 self._parse_slice()
+        self._handler_waits = False
         return message
 
     def _parse_slice(self) -> None:
@@ -66,7 +93,9 @@ class FairWebSocket(WebSocketsSansIOProtocol):
 
     async def run_asgi(self) -> None:
         self.transport.set_write_buffer_limits(0)
+        self.scope["state"]["shortcut"] = self.shortcut
         await super().run_asgi()
+        self.shortcut = Shortcut()
         # The client's answer to our close may be behind audio that nobody has parsed.
         while not self.disconnected:
             await self.receive()

@@ -11,7 +11,7 @@ from digitstream.audio.files import read_audio
 from digitstream.corpus import Utterance
 from digitstream.events import Final, Partial
 from digitstream_client.connection import Connection, RefusedError, ServiceError, connect
-from digitstream_client.load.plan import Observations, Plan
+from digitstream_client.load.plan import Observations, Plan, ramp_seconds
 
 Recording = tuple[Utterance, list[bytes]]
 
@@ -64,10 +64,15 @@ class LiveLoad:
         self._speaking: deque[_Caller] = deque()
 
     async def run(self, streams: int) -> None:
-        self._ramp_ends = perf_counter() + self._plan.ramp_seconds
+        self._ramp_ends = perf_counter() + ramp_seconds(streams)
         self._stop_at = self._ramp_ends + self._plan.seconds
         pacing = asyncio.create_task(self._pace())
-        await asyncio.gather(*(self._call(number, number / streams) for number in range(streams)))
+        await asyncio.gather(
+            *(
+                self._call(number, number / streams * ramp_seconds(streams))
+                for number in range(streams)
+            )
+        )
         pacing.cancel()
 
     async def _pace(self) -> None:
@@ -83,9 +88,9 @@ class LiveLoad:
                     caller.due += self._period
                     speaking.append(caller)
 
-    async def _call(self, number: int, share: float) -> None:
+    async def _call(self, number: int, delay: float) -> None:
         plan, seen = self._plan, self._seen
-        await asyncio.sleep(share * plan.ramp_seconds)
+        await asyncio.sleep(delay)
         longest = max(len(chunks) for _, chunks in self._recordings) * self._period
         try:
             async with (
@@ -110,6 +115,7 @@ class LiveLoad:
         caller.due += self._period
         self._speaking.append(caller)
         seen.open += 1
+        seen.most_open = max(seen.most_open, seen.open)
         try:
             async for message in caller.stream:
                 if isinstance(message, Partial):

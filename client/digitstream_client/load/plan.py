@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from digitstream.corpus import Utterance
 from digitstream.timing import TimingTotals
 
+_STARTS_A_SECOND = 150
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -17,10 +19,13 @@ class Plan:
     options: Mapping[str, object] = field(default_factory=dict)
     sample_rate: int = 16_000
     chunk_ms: int = 10
-    ramp_seconds: float = 2.0
-    """Streams start evenly over this time, before the `seconds` that all of them run for."""
     in_step: bool = False
     """Whether all streams say the same thing at the same moment, the worst case for lag."""
+
+
+def ramp_seconds(streams: int) -> float:
+    """Streams start evenly over this time, before the `seconds` that all of them run for."""
+    return 1 + streams / _STARTS_A_SECOND
 
 
 @dataclass
@@ -36,3 +41,4 @@ class Observations:
     refusals: int = 0
     errors: Counter[str] = field(default_factory=Counter)
     open: int = 0
+    most_open: int = 0

@@ -36,6 +36,8 @@ class Percentiles:
 @dataclass(frozen=True)
 class Result:
     streams: int
+    most_open: int
+    """Fewer than `streams` if the server refused some, or kept them waiting to connect."""
     refusals: int
     errors: dict[str, int]
     timing: TimingSummary
@@ -58,6 +60,7 @@ class Result:
         lateness = Percentiles.in_ms(seen.lateness)
         return cls(
             streams=streams,
+            most_open=seen.most_open,
             refusals=seen.refusals,
             errors=dict(seen.errors),
             timing=seen.timing.summary(),
@@ -73,12 +76,14 @@ class Result:
     def holds(self, limit_ms: float) -> bool:
         """Whether every stream was served, and quickly."""
         lag = self.final_lag_ms.p99
-        return not self.refusals and not self.errors and lag is not None and lag < limit_ms
+        all_served = self.most_open == self.streams and not self.refusals and not self.errors
+        return all_served and lag is not None and lag < limit_ms
 
 
 def tabulate(results: Sequence[Result]) -> str:
     columns = [
         {
+            "most open at once": result.most_open,
             "refused": result.refusals,
             "errors": ", ".join(f"{n} {code}" for code, n in result.errors.items()) or 0,
             "utterances": result.timing.utterances,
@@ -103,9 +108,9 @@ def tabulate(results: Sequence[Result]) -> str:
 def draw(figure: "Figure", series: dict[str, Sequence[Result]], limit_ms: float) -> None:
     lag, rtf = figure.subplots(1, 2)
     for colour, (name, results) in enumerate(series.items()):
-        served = sorted((r for r in results if r.final_lag_ms.count), key=lambda r: r.streams)
+        served = sorted((r for r in results if r.final_lag_ms.count), key=lambda r: r.most_open)
         streams, style = (
-            [r.streams - r.refusals for r in served],
+            [r.most_open for r in served],
             {"color": f"C{colour}", "marker": "o"},
         )
         lag.plot(streams, [r.final_lag_ms.p99 for r in served], label=f"{name} p99", **style)
@@ -115,6 +120,6 @@ def draw(figure: "Figure", series: dict[str, Sequence[Result]], limit_ms: float)
     lag.set(title="Lag of finals at the client, ms", yscale="log")
     rtf.set(title="Real-time factor of decoding", ylim=0)
     for axes in (lag, rtf):
-        axes.set(xlabel="Streams admitted", xlim=0)
+        axes.set(xlabel="Streams open at once", xlim=0)
         axes.grid(alpha=0.3)
         axes.legend()

@@ -61,6 +61,6 @@ async def run_uploads(plan: Plan, seen: Observations, clients: int) -> None:
                     (utterance, [w for u in transcript.utterances for w in u.text.split()])
                 )
 
-    seen.open = clients
+    seen.open = seen.most_open = clients
     with ThreadPoolExecutor(clients) as threads:
         await asyncio.gather(*(client() for _ in range(clients)))

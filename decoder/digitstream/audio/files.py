@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -92,7 +93,8 @@ def _open(file: BinaryIO, headerless: tuple[int, str] | None) -> InputContainer:
         file.seek(-len(start), os.SEEK_CUR)
         if container_of(start) in (None, UNDECIDED):
             name, options = headerless[1].removeprefix("pcm_"), {"sample_rate": str(headerless[0])}
-    options["protocol_whitelist"] = "none"
+    # By default FFmpeg spends a millisecond looking for other codecs hidden in a WAV's samples.
+    options |= {"protocol_whitelist": "none", "max_probe_packets": "1"}
     return av.open(_Unnamed(file), "r", name, container_options=options, metadata_errors="ignore")
 
 
@@ -100,25 +102,35 @@ def _frames(container: InputContainer, rate: int | None) -> Iterator[av.AudioFra
     with container:
         if not container.streams.audio or not container.streams.audio[0].codec_context:
             raise AudioError("holds no audio track that can be decoded")
-        resampler = None
-        for frame in container.decode(audio=0):
-            if resampler is None:
-                if not MIN_SAMPLE_RATE <= frame.rate <= _MAX_FILE_RATE:
-                    raise AudioError(f"its rate of {frame.rate} Hz is outside 8 to 384 kHz")
-                target = rate or min(frame.rate, MAX_SAMPLE_RATE)
-                resampler = av.AudioResampler("flt", rate=target, frame_size=_BLOCK_SAMPLES)
-            frame.pts = None
-            yield from resampler.resample(frame)
-        if resampler:
-            yield from resampler.resample(None)
+        frames = container.decode(audio=0)
+        if (first := next(frames, None)) is None:
+            return
+        if not MIN_SAMPLE_RATE <= first.rate <= _MAX_FILE_RATE:
+            raise AudioError(f"its rate of {first.rate} Hz is outside 8 to 384 kHz")
+        # Asked for what it is given, the resampler does nothing, which saves most of a short
+        # file's cost. PyAV misreads frames with many planes, so those are always interleaved.
+        form = first.format if first.layout.nb_channels <= 2 else "flt"
+        resampler = av.AudioResampler(form, rate=rate or min(first.rate, MAX_SAMPLE_RATE))
+        queue = av.AudioFifo()
+        for frame in chain([first], frames, [None]):
+            for converted in resampler.resample(frame):
+                converted.pts = None
+                queue.write(converted)
+            while block := queue.read(_BLOCK_SAMPLES, partial=frame is None):
+                yield block
 
 
 def _mono(frame: av.AudioFrame, channel: int | None) -> Vector:
-    channels = frame.to_ndarray().reshape(frame.samples, -1)
+    values = frame.to_ndarray()
+    channels = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
     if channel is not None:
         if channel >= channels.shape[1]:
             raise AudioError(f"has no channel {channel}, only {channels.shape[1]} counted from 0")
         channels = channels[:, channel : channel + 1]
-    if not np.isfinite(channels).all():
-        raise AudioError("holds NaN or infinite samples")
-    return mix_down(channels.clip(-FULL_SCALE, FULL_SCALE) * np.float32(FULL_SCALE))
+    if values.dtype.kind == "f":
+        if not np.isfinite(channels).all():
+            raise AudioError("holds NaN or infinite samples")
+        return mix_down(channels.clip(-FULL_SCALE, FULL_SCALE) * FULL_SCALE)
+    half_range = 2.0 ** (frame.format.bits - 1)
+    centred = channels - np.float32(half_range * (values.dtype.kind == "u"))
+    return mix_down(centred * np.float32(FULL_SCALE / half_range))

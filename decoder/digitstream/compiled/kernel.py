@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -31,6 +32,12 @@ def _sources_digest() -> str:
 
 class _Cache(FunctionCache):
     """numba's cache misses edits to a callee in another file; this one keys on all kernels."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all its compiler's extensions, which takes half a second.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         key = super()._index_key(signature, codegen)

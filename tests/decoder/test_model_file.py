@@ -1,0 +1,134 @@
+import io
+import json
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from digitstream import Recognizer
+from digitstream.errors import DigitstreamError, ModelError
+from digitstream.model.file import BUNDLED, load_model, save_model
+from digitstream.samples import SAMPLES
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1.npz"
+"""Never regenerate this: every release must open it."""
+
+
+def altered(path, change):
+    with np.load(FORMAT_1) as file:
+        arrays = dict(file)
+    header = json.loads(arrays["header"].tobytes())
+    change(arrays, header)
+    np.savez(path, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return path
+
+
+def test_a_format_1_model_opens_whole_and_recognises():
+    recognizer = Recognizer.load(FORMAT_1)
+    model = recognizer.model
+    assert model.triphones is not None
+    assert model.header.rejection is not None
+    transcript = recognizer.transcribe(SAMPLES / "pin.wav")
+    assert (transcript.digits, transcript.utterances[0].score) == (
+        "4192",
+        pytest.approx(-7581.2, abs=1),
+    )
+
+
+@pytest.mark.parametrize("original", [FORMAT_1, BUNDLED])
+def test_saving_loses_nothing(tmp_path, original):
+    save_model(load_model(original), copy := tmp_path / "copy")
+    with np.load(original) as before, np.load(copy) as after:
+        assert before.files == after.files
+        assert all(
+            np.array_equal(before[name], after[name]) for name in before.files if name != "header"
+        )
+    assert load_model(copy).header == load_model(original).header
+
+
+def test_the_bundled_model_is_small():
+    assert BUNDLED.stat().st_size < 10**7
+
+
+def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "m.npz").write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(ModelError, match="No space left"):
+        save_model(load_model(FORMAT_1), path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"old", [path])
+
+
+def test_truncated_and_foreign_files(tmp_path):
+    np.savez(foreign := io.BytesIO(), weights=np.ones(3))
+    for data in (b"", FORMAT_1.read_bytes()[:-100], foreign.getvalue(), pickle.dumps({})):
+        (path := tmp_path / "m.npz").write_bytes(data)
+        with pytest.raises(ModelError, match="truncated, damaged or not a digitstream model"):
+            load_model(path)
+    with pytest.raises(ModelError, match="No such file"):
+        load_model(tmp_path / "absent.npz")
+
+
+def test_nothing_is_unpickled(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (tmp_path / "sprung",)
+
+    with pytest.raises(ModelError):
+        load_model(altered(tmp_path / "m.npz", lambda a, _: a.update(means=np.array([Trap()]))))
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda a, h: h.update(digitstream_format=2, novelty=1), "newer than this release"),
+        (lambda a, h: h["filterbank"].update(channels=0), "filterbank.channels"),
+        (lambda a, h: h["model"].update(silence="hush"), "no HMM for"),
+        (lambda a, h: h["contexts"][0].update(left=20), "do not fit together"),
+        (lambda a, h: a["hmm_states"].put(3, 10**6), "lacks a state"),
+        (lambda a, h: a["triphones"].put(3, -1), "triphone table"),
+        (lambda a, h: a["offsets"].put(2, 0), "share out"),
+        (lambda a, h: a["variances"].put(3, 0), "variance"),
+        (lambda a, h: a["means"].put(3, np.nan), "mean"),
+        (lambda a, h: a.update(means=a["means"][:, 1:]), "dimensions"),
+    ],
+)
+def test_damage_is_named(tmp_path, change, cause):
+    with pytest.raises(ModelError, match=cause):
+        load_model(altered(tmp_path / "m.npz", change))
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_any_damaged_array_is_refused_or_harmless(tmp_path_factory, data):
+    def change(arrays, _):
+        name = data.draw(st.sampled_from(sorted(arrays.keys() - {"header"})))
+        array = arrays[name]
+        poked = array.copy()
+        poked.put(
+            data.draw(st.integers(0, array.size - 1)), data.draw(st.sampled_from([-1, 0, 1, 10**9]))
+        )
+        ways = [
+            poked,
+            array[1:],
+            array[:0],
+            array.T,
+            array[None],
+            array.ravel()[0],
+            array.astype(str),
+        ]
+        arrays[name] = data.draw(st.sampled_from(ways))
+
+    try:
+        recognizer = Recognizer.load(altered(tmp_path_factory.getbasetemp() / "fuzzed.npz", change))
+    except DigitstreamError as error:
+        assert "fuzzed.npz: " in str(error)
+    else:
+        assert recognizer.transcribe(SAMPLES / "yes.wav").utterances

@@ -1,0 +1,99 @@
+import pytest
+
+from digitstream.timing import StreamTimer, Timing, TimingTotals
+from tests.support import chunks, finals, joined
+
+
+class Script:
+    """Drives a timer by a clock that moves only when told to."""
+
+    def __init__(self):
+        self.now = 100.0
+        self.timer = StreamTimer(lambda: self.now)
+
+    def chunk(self, seconds, compute, at=None, queued=0.0):
+        self.now = self.now if at is None else max(self.now, 100 + at)
+        self.timer.begin(seconds, queued)
+        self.now += compute
+        self.timer.end()
+
+    def close(self, unread=0.0):
+        t = self.timer.close_utterance(unread)
+        figures = t.audio_seconds, t.rtf, t.online_rtf, t.wait_seconds, t.idle_proportion
+        return pytest.approx((*figures, t.input_gap_seconds), abs=1e-9)
+
+
+@pytest.mark.parametrize("pace", [1.0, 0.25, 0.0], ids=["live", "fast", "file"])
+def test_waiting_counts_the_same_whether_real_or_pretended(pace):
+    script = Script()
+    for index in range(10):
+        script.chunk(0.1, compute=0.02, at=0.1 * index * pace)
+    # Idle for all of the first chunk, and for 80 ms of each of the other nine.
+    assert script.close() == (1.0, 0.2, 1.02, 0.02, 0.82, 0.0)
+
+
+def test_a_clients_pause_is_a_gap_and_not_a_wait():
+    script = Script()
+    for index in range(10):
+        script.chunk(0.1, compute=0.02, at=0.1 * index + (3 if index >= 5 else 0))
+    assert script.close() == (1.0, 0.2, 1.02, 0.02, 0.82, 3.0)
+
+
+def test_jitter_counts_once():
+    script = Script()
+    for index in range(10):
+        script.chunk(0.1, compute=0.02, at=0.1 * index + 0.01 * (index % 2))
+    assert script.close() == (1.0, 0.2, 1.02, 0.02, 0.82, 0.01)
+
+
+def test_slow_decoding_builds_a_backlog_that_carries_over():
+    script = Script()
+    for index in range(10):
+        script.chunk(0.1, compute=0.15, at=0.1 * index)
+    assert script.close() == (1.0, 1.5, 1.6, 0.6, 0.1, 0.0)
+    for index in range(10, 15):
+        script.chunk(0.1, compute=0.05, at=0.1 * index)
+    assert script.close() == (0.5, 0.5, 1.7, 0.35, 0.0, 0.0)
+
+
+def test_time_behind_other_streams_is_wait_and_not_idle():
+    script = Script()
+    script.chunk(0.1, compute=0.02, at=0)
+    for index in range(1, 10):
+        script.chunk(0.1, compute=0.02, at=0.1 * index + 0.3, queued=0.3)
+    assert script.close() == (1.0, 0.2, 1.32, 0.32, 0.18, 0.0)
+
+
+def test_a_chunk_with_an_endpoint_in_it_is_shared_out():
+    script = Script()
+    script.chunk(4.0, compute=0.1)
+    assert script.close(unread=1.0) == (3.0, 0.1 / 3, 3.1 / 3, 0.1, 1.0, 0.0)
+    assert script.close() == (1.0, 0.0, 1.1, 0.1, 1.0, 0.0)
+
+
+def test_totals_are_ratios_of_sums_in_kaldis_words():
+    totals = TimingTotals()
+    for name, audio, wait in (("a", 1, 0.1), ("b", 9, 0.2), ("c", 10, 0.2)):
+        totals.add(Timing.of(audio, compute=1.0, wait=wait, idle=audio / 2, gap=0), name)
+    assert totals.summary().rtf == 0.15
+    assert totals.summary().kaldi_lines() == [
+        "Timing stats: real-time factor was 1.025 (note: this cannot be less than one.)",
+        "Average delay was 0.166667 seconds.",
+        "Percentage of time spent idling was 50",
+        "Longest delay was 0.2 seconds for utterance 'b'",
+    ]
+
+
+def test_a_stream_uses_the_clock_that_it_is_given(recognizer):
+    audio, now = joined("pin", 2, "pin", 2), [0.0]
+    stream, events = recognizer.stream(sample_rate=16_000, clock=lambda: now[0]), []
+    for index, chunk in enumerate(chunks(audio, 320)):
+        now[0] = index / 100 + (7 if index > 100 else 0)
+        events += stream.feed(chunk)
+    events += stream.finish()
+    assert [final.timing.input_gap_seconds for final in finals(events)] == pytest.approx(
+        [7, 0], abs=0.011
+    )
+    total = stream.timing
+    assert (total.utterances, total.compute_seconds, total.max_wait) == (2, 0, 0)
+    assert (total.audio_seconds, total.idle_proportion) == pytest.approx((len(audio) / 16_000, 1))

@@ -1,0 +1,133 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from digitstream import Recognizer
+from digitstream.acoustic import lay_out
+from digitstream.audio import to_pcm
+from digitstream.errors import DataError
+from digitstream.lexicon import parse_lexicon
+from digitstream.model.header import Header
+from digitstream.model.mixtures import Mixtures
+from digitstream.training import trainer
+from digitstream.training.baum_welch import gather_statistics, reestimate, with_mixtures
+from digitstream.training.examples import Clip, as_examples
+from digitstream.training.flat_start import first_front_end, flat_start
+from digitstream.training.forward_backward import forward_backward
+from digitstream.training.network import Edge, build_network
+from digitstream.training.projection import estimate_projection
+from digitstream.training.update import split
+from tests.decoder import reference
+from tests.lab.vowels import LEXICON, WORDS, recordings, speak
+from tests.support import finals, hear
+
+
+def quietly(_message):
+    pass
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_forward_backward_equals_the_dense_algorithm(seed):
+    random = np.random.default_rng(seed)
+    mixtures = reference.random_mixtures(random)
+    ends = [(0, 1), (1, 2), (2, 2), *random.integers(3, size=(3, 2))]
+    edges = [Edge(*pair, reference.random_hmm(random), -random.exponential()) for pair in ends]
+    features = random.normal(0, 1.5, (25, reference.DIMENSIONS)).astype("f4")
+    expected, occupancy = reference.forward_backward(
+        edges, 2, reference.emissions(mixtures, features)
+    )
+
+    found = forward_backward(build_network(edges, 2), lay_out(mixtures), features, beam=300)
+    ours = np.zeros_like(occupancy)
+    np.add.at(ours, (found.occupancy["frame"], found.occupancy["state"]), found.occupancy["weight"])
+    assert found.log_likelihood == pytest.approx(expected, abs=2e-3)
+    np.testing.assert_allclose(ours, occupancy, atol=1e-3)
+
+
+def test_likelihood_never_falls():
+    clips = recordings(60, longest=3)
+    header = Header(name="m", lexicon={word: [(word,)] for word in WORDS})
+    model = flat_start(header, first_front_end(clips), clips, dict.fromkeys(WORDS, 6))
+    examples = as_examples(model.front_end, clips)
+    for mixtures in (1, 2, 4):
+        model, history = with_mixtures(model, mixtures, mixtures), []
+        for _ in range(6):
+            model, statistics = reestimate(model, examples, 1, quietly)
+            history.append(statistics.per_frame)
+            assert statistics.frames == sum(len(example.features) for example in examples)
+            assert statistics.occupancy.sum() == pytest.approx(statistics.frames, rel=1e-3)
+        assert all(after >= before - 1e-4 for before, after in pairwise(history)), history
+        assert history[-1] > history[0] + 0.1
+    too_short = [examples[0]._replace(features=examples[0].features[:3])]
+    with pytest.raises(DataError, match="long enough"):
+        gather_statistics(model, too_short)
+
+
+def test_splitting_follows_hhed():
+    start = Mixtures(
+        np.array([0, 2]), np.array([0.1, 0.9]), np.array([[0.0], [10]]), np.array([[1.0], [4]])
+    )
+    grown = split(start, np.array([5]))
+    # The heavy one first; then the light one, as each is split once before any twice.
+    np.testing.assert_allclose(grown.weights, [0.05, 0.225, 0.45, 0.05, 0.225])
+    np.testing.assert_allclose(grown.means[:, 0], [0.2, 10.8, 9.6, -0.2, 10.0], atol=1e-6)
+    np.testing.assert_allclose(grown.variances[:, 0], [1, 4, 4, 1, 4])
+    assert len(split(grown, np.array([2])).weights) == 5
+
+
+def test_the_projection_keeps_what_tells_classes_apart_and_decorrelates_it():
+    random, classes = np.random.default_rng(0), np.arange(20_000) % 4
+    hidden = random.normal(0, 1, (20_000, 6)) * np.where(
+        classes[:, None] % 2, [1, 3, 5, 5, 5, 5], [3, 1, 5, 5, 5, 5]
+    )
+    hidden[:, :2] += np.array([[0, 0], [6, 0], [0, 6], [6, 6]])[classes]
+    mixing = random.normal(size=(6, 6))
+    recovered = np.abs(mixing @ estimate_projection((hidden @ mixing).astype("f4"), classes, 2))
+    assert sorted(recovered.argmax(axis=0)) == [0, 1]
+    assert np.all(np.sort(recovered, axis=0)[-2] < 0.1 * recovered.max(axis=0))
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        trainer.Recipe(augment=False, discriminative=False),
+        trainer.Recipe(lexicon=parse_lexicon(LEXICON, "lexicon"), augment=False),
+        trainer.Recipe(lexicon=parse_lexicon(LEXICON, "lexicon"), tied_states=30),
+    ],
+    ids=["whole words", "monophones", "triphones"],
+)
+def test_a_trained_model_recognises_new_recordings(recipe):
+    ((_, model),) = trainer.train(recordings(120, longest=3), replace(recipe, mixtures=2), quietly)
+    recognizer = Recognizer(model)
+    tests = recordings(20, longest=4, seed=1)
+    assert [finals(hear(recognizer, clip.samples))[0].text for clip in tests] == [
+        " ".join(c.words) for c in tests
+    ]
+    if recipe.lexicon:
+        unseen = to_pcm(speak(["ioa"], np.random.default_rng(2)))
+        assert finals(hear(recognizer, unseen))[0].text == "ioa"
+    assert (model.triphones is not None) == bool(recipe.tied_states)
+    if recipe.tied_states:
+        assert 1 + 5 * 3 < len(model.mixtures) <= 1 + recipe.tied_states
+
+
+def test_the_same_seed_gives_the_same_model():
+    clips, recipe = recordings(40), trainer.Recipe(mixtures=2, augment=False)
+    one, other = (next(trainer.train(clips, recipe, quietly))[1] for _ in range(2))
+    assert np.array_equal(one.mixtures.means, other.mixtures.means)
+
+
+def test_problems_are_reported():
+    messages, clips = [], recordings(20)
+    hopeless = Clip(clips[0].samples[:2000], tuple(WORDS), origin="list:7")
+    next(
+        trainer.train(
+            [*clips, hopeless], trainer.Recipe(augment=False, discriminative=False), messages.append
+        )
+    )
+    assert any("too little data for 8 mixtures" in message for message in messages)
+    assert any("do not fit their words, such as list:7" in message for message in messages)
+    with pytest.raises(DataError, match="list:7: 'ai' is not in the lexicon"):
+        next(trainer.train([hopeless], trainer.Recipe(lexicon=parse_lexicon("x a", "")), quietly))

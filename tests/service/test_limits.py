@@ -1,0 +1,238 @@
+import os
+import signal
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from benchmarks.raw_socket import dial, frame, raw_websocket
+from benchmarks.servers import serving
+from digitstream_server.settings import Settings
+from tests.support import PIN, chunks, encode, eventually, next_of, open_socket, quiet, sample, say
+
+FLAGS = (
+    "--max-streams 3 --max-message-mb 1 --max-upload-mb 3 --max-upload-seconds 60 --max-uploads 2"
+    " --idle-seconds 4 --stall-seconds 1 --max-lag 5"
+)
+
+
+@pytest.fixture(scope="module")
+def temporary(tmp_path_factory):
+    return tmp_path_factory.mktemp("temporary")
+
+
+@pytest.fixture(scope="module")
+def small_server(temporary):
+    with serving(*FLAGS.split(), env={"TMPDIR": str(temporary)}) as server:
+        yield server
+    assert list(temporary.iterdir()) == []
+
+
+@pytest.fixture
+def small(small_server):
+    """Whatever a test has done, every slot comes back and the next caller is served."""
+    yield small_server
+    eventually(
+        lambda: (s := small_server.get("/v1/stats"))["open_streams"] == s["open_uploads"] == 0
+    )
+    with open_socket(small_server) as socket:
+        assert say(socket, sample("pin"))["digits"] == PIN
+    eventually(lambda: small_server.get("/v1/stats")["open_streams"] == 0)
+    assert "Traceback" not in small_server.log
+
+
+def upload(server, **body):
+    return httpx.post(f"http://{server.address}/v1/recognize", timeout=60, **body)
+
+
+def start_upload(server, length, first_bytes):
+    client = dial(server.address)
+    client.sendall(
+        f"POST /v1/recognize HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode()
+        + first_bytes
+    )
+    return client
+
+
+def test_the_defaults_are_safe_and_above_real_use():
+    settings = Settings()
+    assert (settings.host, settings.allow_origin, settings.log_words) == ("127.0.0.1", (), False)
+    assert settings.max_message_mb * 2**20 > 60 * 48_000 * 4
+    assert settings.idle_seconds > 600
+    assert settings.max_upload_mb * 2**20 > 3600 * 48_000 * 4
+
+
+def test_a_full_server_refuses_at_the_handshake(small):
+    with ExitStack() as stack:
+        callers = [stack.enter_context(open_socket(small)) for _ in range(3)]
+        with pytest.raises(InvalidStatus) as refused, open_socket(small, "/"):
+            pass
+        assert (
+            refused.value.response.status_code,
+            refused.value.response.headers["Retry-After"],
+        ) == (503, "1")
+        assert say(callers[0], sample("pin"))["digits"] == PIN
+
+
+def test_a_message_that_is_too_big_is_refused_from_its_header(small):
+    with raw_websocket(small.address) as client:
+        client.sendall(frame(bytes(2**21))[:100])
+        received = b"".join(iter(lambda: client.recv(4096), b""))
+    assert (1009).to_bytes(2) + b"frame with 2097152 bytes exceeds limit" in received
+
+
+def test_endless_empty_fragments(small):
+    with raw_websocket(small.address) as client, pytest.raises(ConnectionError):
+        client.sendall(frame(b"", 0x02))
+        for _ in range(1000):
+            client.sendall(frame(b"", 0x00) * 10_000)
+
+
+def test_an_idle_caller_gets_an_answer_and_then_is_closed(small):
+    with open_socket(small) as socket:
+        for _ in range(6):
+            time.sleep(1)
+            socket.send(b"")
+        socket.send(sample("pin").tobytes())
+        assert next_of(socket, "final")["digits"] == PIN
+        assert next_of(socket, "error")["code"] == "idle"
+
+
+@pytest.mark.parametrize(
+    "message", [frame(b"", 0x82), frame(b"x" * 125, 0x89)], ids=["audio", "pings"]
+)
+def test_a_client_that_floods_and_never_reads_is_dropped(small, message):
+    with raw_websocket(small.address, "/") as client, open_socket(small) as bystander:
+        client.sendall(message * 1000)
+        assert say(bystander, sample("pin"))["digits"] == PIN
+        with pytest.raises(ConnectionError):
+            for _ in range(100_000):
+                client.sendall(message * 1000)
+
+
+@pytest.mark.parametrize("sent", [0, 1, 5, 3000, 70_000])
+def test_a_client_may_vanish_at_any_point(small, sent):
+    data = frame(sample("pin").tobytes()[:60_000]) + frame(
+        b'{"type":"configure","grammar":"numbers"}', 0x81
+    )
+    with raw_websocket(small.address) as client:
+        client.sendall(data[:sent])
+    start_upload(small, 100_000, data[:sent]).close()
+
+
+def test_uploads_past_a_limit(small, temporary):
+    with start_upload(small, 10**12, b"") as client:
+        assert b" 413 " in client.recv(100)
+    with suppress(httpx.WriteError):
+        assert upload(small, content=iter([bytes(2**20)] * 4)).status_code == 413
+    bomb = encode(np.zeros(16_000 * 600, np.int16), "flac", "flac")
+    assert "limit of 60 seconds" in upload(small, files={"file": bomb}).json()["message"]
+    assert upload(small, content=encode(quiet(50))).json()["status"] == "no_input"
+    assert (
+        max(file.stat().st_size for file in temporary.rglob("*") if file.suffix != ".npz") <= 2**16
+    )
+
+
+def test_stalled_uploads_give_up_their_slots(small):
+    with start_upload(small, 1000, b"RIFF") as one, start_upload(small, 1000, b"") as other:
+        assert b" 408 " in one.recv(100)
+        assert b" 408 " in other.recv(100)
+    assert upload(small, content=encode(sample("pin"))).json()["digits"] == PIN
+
+
+def children(pid):
+    found = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
+    return [
+        child for child in found if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()
+    ]
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return " Z " not in Path(f"/proc/{pid}/stat").read_text()
+    return False
+
+
+def test_a_dead_helper_process_is_replaced(small):
+    os.kill(eventually(lambda: children(small.process.pid))[0], signal.SIGKILL)
+    eventually(lambda: upload(small, content=encode(sample("pin"))).status_code == 200)
+
+
+def test_a_lagging_worker_refuses_new_calls_and_closes_those_far_behind():
+    with (
+        serving("--max-lag", "1e-9", "--max-backlog", "0.5") as server,
+        open_socket(server) as socket,
+    ):
+        eventually(lambda: upload(server, content=b"").status_code == 503)
+        first, *rest = chunks(quiet(0.3), 320)
+        socket.send(first)
+        time.sleep(0.1)
+        server.process.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        for chunk in rest:
+            socket.send(chunk)
+        server.process.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        with suppress(ConnectionClosed):
+            socket.send(first)
+        assert next_of(socket, "error")["code"] == "overloaded"
+
+
+def test_workers_share_their_figures_and_a_killed_one_is_replaced():
+    with serving("--workers", "2", "--max-lag", "5") as server:
+        eventually(lambda: server.get("/v1/stats")["workers"] == 2)
+        workers = children(server.process.pid)
+        for paused in workers:
+            os.kill(paused, signal.SIGSTOP)
+            with open_socket(server) as socket:
+                assert say(socket, sample("pin"))["digits"] == PIN
+            os.kill(paused, signal.SIGCONT)
+        eventually(lambda: server.get("/v1/stats")["live"]["utterances"] == 2)
+
+        helpers = eventually(lambda: children(workers[0]))
+        os.kill(workers[0], signal.SIGKILL)
+        eventually(lambda: len(set(children(server.process.pid)) - set(workers)) == 1)
+        eventually(
+            lambda: server.get("/v1/stats")["workers"] == 2 and not any(map(is_running, helpers))
+        )
+        assert server.get("/v1/stats")["live"]["utterances"] == 2
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_sigterm_lets_calls_finish_within_a_limit(workers):
+    def refuses():
+        with suppress(httpx.ConnectError):
+            with suppress(httpx.ReadError, httpx.RemoteProtocolError):
+                httpx.get(f"http://{server.address}/healthz", timeout=30)
+            return False
+        return True
+
+    with serving("--workers", workers, "--drain-seconds", "5", "--max-lag", "5") as server:
+        with (
+            open_socket(server, "/v1/stream?sample_rate=16000&id=a") as prompt,
+            open_socket(server) as slow,
+        ):
+            slow.send(sample("pin").tobytes())
+            server.process.terminate()
+            eventually(refuses)
+            assert say(prompt, sample("pin"))["digits"] == PIN
+            assert next_of(slow, "final")["digits"] == PIN
+            assert next_of(slow, "error")["code"] == "shutting_down"
+        assert server.process.wait(60) == 0
+        for figure in (
+            "real-time factor was",
+            "Average delay was",
+            "spent idling was",
+            "seconds for utterance '",
+        ):
+            assert figure in server.log
+        assert "live totals: 2 utterances" in server.log
+        assert "Traceback" not in server.log
