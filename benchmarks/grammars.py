@@ -20,7 +20,7 @@ from digitstream.grammar.numbers import DIGIT_WORDS, TEENS, TENS, number_digits,
 from digitstream.options import DecodingOptions
 from digitstream.recognizer import Recognizer
 from digitstream.training.examples import RATE, Clip
-from digitstream.training.scenes import cut, find_words
+from digitstream.training.scenes import find_words
 from recipes.english.corpus import Corpus, source
 from recipes.english.trials import Joiner, digits_of
 
@@ -211,7 +211,7 @@ def _phrases(
         for number, word in enumerate(own):
             rivals = random.Random(number).sample(choices, min(25, len(choices)))
             grammar = list(dict.fromkeys([word.word, *rivals]))[:25]
-            samples = cut(word, word.index_in_clip, word.index_in_clip, 800, 800).astype(np.int16)
+            samples = word.alone(800).astype(np.int16)
             heard = answer(recognizer, Clip(samples, ()), grammar=grammar, min_confidence=0)
             outcomes.append(heard.transcript.text == word.word)
         yield f"Words cut from sentences, {name}, in lists of 25", share(outcomes)

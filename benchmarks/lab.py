@@ -12,8 +12,8 @@ from time import perf_counter
 import cyclopts
 import numpy as np
 
+from benchmarks.encoding import encode
 from benchmarks.servers import DIGITSTREAM
-from benchmarks.speed.library import as_wav
 from digitstream.cli.table import table
 from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.model.file import load_model
@@ -30,7 +30,7 @@ def write_corpus(folder: Path, clips: Sequence[Clip]) -> Path:
     folder.mkdir(parents=True)
     rows = ["path\tspeaker\ttext"]
     for number, clip in enumerate(clips):
-        (folder / f"{number}.wav").write_bytes(as_wav(clip.samples, RATE))
+        (folder / f"{number}.wav").write_bytes(encode(clip.samples))
         rows.append(f"{number}.wav\t{clip.speaker}\t{' '.join(clip.words)}")
     (folder / "list.tsv").write_text("\n".join(rows) + "\n")
     return folder / "list.tsv"

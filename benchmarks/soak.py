@@ -1,6 +1,5 @@
 """Many faulty connections beside healthy ones, on loopback: `python -m benchmarks.soak`."""
 
-import os
 import random
 import socket
 import struct
@@ -9,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import cyclopts
 
@@ -78,8 +78,8 @@ def main(*, connections: int = 10_000, healthy: int = 20) -> None:
             time.sleep(0.5)
             stats, files = (
                 server.get("/v1/stats"),
-                len(os.listdir(f"/proc/{server.process.pid}/fd")),
-            )  # noqa: PTH208
+                len(list(Path(f"/proc/{server.process.pid}/fd").iterdir())),
+            )
             held = stats["open_streams"] + stats["open_uploads"]
             faults += [f"round {number}"] * bool(held or result.wer or result.errors)
             memory = f"{server.resident_megabytes():.1f}"

@@ -1,6 +1,5 @@
 """Audio, commands and clients that many tests need."""
 
-import io
 import json
 import os
 import shutil
@@ -8,7 +7,6 @@ import subprocess
 import time
 from functools import cache
 
-import av
 import numpy as np
 import pytest
 from websockets.sync.client import connect
@@ -49,19 +47,6 @@ def finals(events):
 def hear(recognizer, audio, size=320, **options):
     stream = recognizer.stream(**{"sample_rate": 16_000, **options})
     return [e for chunk in chunks(audio, size) for e in stream.feed(chunk)] + stream.finish()
-
-
-def encode(samples, container="wav", codec="pcm_s16le", rate=16_000, source_rate=16_000):
-    """`samples` has a column for each channel, or is mono."""
-    samples = samples.reshape(len(samples), -1)
-    layout = {1: "mono", 2: "stereo", 6: "5.1"}[samples.shape[1]]
-    file = io.BytesIO()
-    with av.open(file, "w", container) as output:
-        track = output.add_stream(codec, rate, layout=layout)
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", layout)
-        frame.rate = source_rate
-        output.mux([*track.encode(frame), *track.encode(None)])
-    return file.getvalue()
 
 
 def run(*arguments, fails=False, **keywords):

@@ -2,15 +2,14 @@
 
 import gc
 import os
-import wave
 from collections.abc import Callable, Iterator, Sequence
-from io import BytesIO
 from itertools import cycle
 from statistics import median
 from time import perf_counter, process_time
 
 import numpy as np
 
+from benchmarks.encoding import encode
 from benchmarks.peer import PEER_RATE, Peer, narrowband, prepared
 from benchmarks.servers import resident_bytes
 from digitstream.parallel import in_parallel
@@ -25,13 +24,6 @@ _ROUNDS = 5
 def in_chunks(data: bytes, rate: int) -> list[bytes]:
     size = 2 * rate // 100
     return [data[start : start + size] for start in range(0, len(data), size)]
-
-
-def as_wav(samples: np.ndarray, rate: int) -> bytes:
-    with wave.open(file := BytesIO(), "wb") as audio:
-        audio.setparams((1, 2, rate, 0, "NONE", ""))
-        audio.writeframes(samples.tobytes())
-    return file.getvalue()
 
 
 def against_peer(recognizer: Recognizer, clips: Sequence[Clip]) -> Iterator[Row]:
@@ -53,8 +45,8 @@ def against_peer(recognizer: Recognizer, clips: Sequence[Clip]) -> Iterator[Row]
 
         return run
 
-    wavs = [as_wav(samples, PEER_RATE) for samples in ours[PEER_RATE]]
-    one_long = as_wav(np.concatenate(ours[PEER_RATE]), PEER_RATE)
+    wavs = [encode(samples, rate=PEER_RATE) for samples in ours[RATE]]
+    one_long = encode(np.concatenate(ours[RATE]), rate=PEER_RATE)
     chunked = {
         "PocketSphinx, 10 ms chunks": peer_run([in_chunks(data, PEER_RATE) for data in theirs]),
         **{
@@ -90,7 +82,7 @@ def _cpu_seconds(run: Callable[[], object]) -> float:
 
 
 def scaling(recognizer: Recognizer, clips: Sequence[Clip]) -> Iterator[Row]:
-    files = [as_wav(np.concatenate([c.samples for c in clips[i::10]]), RATE) for i in range(10)] * 4
+    files = [encode(np.concatenate([c.samples for c in clips[i::10]])) for i in range(10)] * 4
 
     def elapsed(threads: int) -> float:
         started = perf_counter()

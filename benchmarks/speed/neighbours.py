@@ -10,8 +10,8 @@ import numpy as np
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from benchmarks.encoding import encode
 from benchmarks.raw_socket import dial, frame, handshake
-from benchmarks.speed.library import as_wav
 from digitstream.events import as_json
 from digitstream.training.examples import RATE
 
@@ -49,9 +49,7 @@ def big_grammar(address: str, _speech: np.ndarray) -> None:
 
 
 def long_upload(address: str, speech: np.ndarray) -> None:
-    request = Request(
-        f"http://{address}/v1/recognize", as_wav(np.resize(speech, 3600 * RATE), RATE)
-    )
+    request = Request(f"http://{address}/v1/recognize", encode(np.resize(speech, 3600 * RATE)))
     build_opener(ProxyHandler({})).open(request, timeout=120).read()
 
 

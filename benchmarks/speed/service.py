@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.encoding import encode
 from benchmarks.peer import PEER_RATE
 from benchmarks.servers import running, serving
-from benchmarks.speed.library import Row, as_wav
+from benchmarks.speed.library import Row
 from benchmarks.speed.neighbours import NEIGHBOURS, pester
 from digitstream.corpus import Utterance
 from digitstream.plotting import new_figure
@@ -96,7 +97,7 @@ def _beside_neighbours(test: LoadTest, streams: int, speech: np.ndarray) -> Iter
 def upload_scaling(speech: np.ndarray) -> Iterator[Row]:
     rates = []
     with TemporaryDirectory() as folder:
-        (file := Path(folder, "minute.wav")).write_bytes(as_wav(np.resize(speech, 60 * RATE), RATE))
+        (file := Path(folder, "minute.wav")).write_bytes(encode(np.resize(speech, 60 * RATE)))
         for workers in ("1", "2"):
             with serving("--workers", workers, "--upload-processes", "1") as server:
                 time.sleep(2 * SETTLE_SECONDS)

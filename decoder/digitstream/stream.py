@@ -251,7 +251,7 @@ class Stream:
             task.grammar.graph,
             self._recognizer.gaussians,
             beam=min(beam, 1e30),
-            lattice_beam=header.lattice_beam * (3 if options.alternatives or grammar.luhn else 1),
+            lattice_beam=header.lattice_beam * (2 if options.alternatives or grammar.luhn else 1),
             word_penalty=header.word_penalty
             if options.word_penalty is None
             else options.word_penalty,

@@ -1,6 +1,6 @@
 """The utterances of a file, as one answer."""
 
-from digitstream.events import Final, Status, Transcript
+from digitstream.events import Final, Status, Transcript, Word
 from digitstream.timing import TimingSummary
 from digitstream.words import UNKNOWN
 
@@ -21,3 +21,14 @@ def join_utterances(finals: list[Final], timing: TimingSummary) -> Transcript:
         utterances=heard,
         timing=timing,
     )
+
+
+def timed_words(transcript: Transcript) -> list[Word]:
+    """The words of `transcript.text`, with their times."""
+    words = []
+    for final in transcript.utterances if transcript.text else ():
+        if final.status == "match":
+            words += [word for word in final.words if word.word != UNKNOWN]
+        else:
+            words.append(Word(UNKNOWN, final.words[0].start, final.words[-1].end, None))
+    return words

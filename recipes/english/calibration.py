@@ -18,6 +18,7 @@ from digitstream.search.graph import SPOKEN
 from digitstream.training.augment import lose_packets, telephone
 from digitstream.training.baum_welch import Report
 from digitstream.training.examples import RATE, Clip
+from digitstream.training.scenes import find_words
 from recipes.english.corpus import Corpus
 from recipes.english.trials import Joiner, changed, digits_of, in_noise, trimmed
 
@@ -56,6 +57,7 @@ def dev_clips(aligner: Model, corpus: Corpus, seed: int) -> list[Clip]:
     digits, other = corpus.clips("dev-digits"), corpus.clips("dev-other")
     # A sentence holds many false digits, and all of them would drown out the near misses.
     singles = [*digits, *(c for n, c in enumerate(other) if len(c.words) == 1 or n % 3 == 0)]
+    singles += unfamiliar_words(aligner, corpus)[::2]
     joiner = Joiner(aligner, digits, random)
     strings = [joiner.string(length) for length in (4, 10, 16) for _ in range(100)]
 
@@ -72,6 +74,18 @@ def dev_clips(aligner: Model, corpus: Corpus, seed: int) -> list[Clip]:
         *changed(strings[1::2], lambda samples: lose_packets(samples, 0.03, random)),
         *mixed,
         *(Clip(to_pcm(noise[: 5 * RATE]), ()) for noise in noises),
+    ]
+
+
+def unfamiliar_words(aligner: Model, corpus: Corpus) -> list[Clip]:
+    """Words cut from dev's sentences. Its single words are all ones that training has too."""
+    clips = [*corpus.clips("dev-other"), *corpus.clips("dev-an4")]
+    sentences = [c for c in clips if len(c.words) > 1 and all(map(aligner.pronunciations, c.words))]
+    words = {spoken.word: spoken for spoken in find_words(aligner, sentences)}
+    return [
+        Clip(to_pcm(np.pad(spoken.alone(400), RATE // 5)), (word,))
+        for word, spoken in words.items()
+        if len(word) > 3 and word not in DIGIT_WORDS
     ]
 
 

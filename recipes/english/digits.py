@@ -21,18 +21,18 @@ from digitstream.training.trainer import DIMENSIONS
 from digitstream.words import UNKNOWN
 
 SHARES = {
-    "commands": (0.28, 0.16),
-    "an4": (0.18, 0.04),
+    "commands": (0.27, 0.11),
+    "an4": (0.18, 0.05),
     "speechocean": (0.12, 0.0),
     "heidelberg": (0.07, 0.0),
     "fsdd": (0.05, 0.0),
-    "librispeech": (0.04, 0.06),
+    "librispeech": (0.04, 0.11),
     "audiomnist": (0.03, 0.0),
 }
-MIXTURES, SILENCE_MIXTURES = 16, 96
-SCHEDULE = Schedule(steps=1000, garbage_penalty=25.0, likelihood_share=0.05)
+MIXTURES, SILENCE_MIXTURES = 16, 64
+SCHEDULE = Schedule(steps=900, garbage_penalty=25.0, likelihood_share=0.03)
 
-_BATCH = 64
+_BATCH = 96
 _HOMOPHONES = {"o": "oh", "owe": "oh", "won": "one", "too": "two", "fore": "four", "ate": "eight"}
 _NEARLY_DIGITS = {"to", "for"}
 
@@ -70,13 +70,15 @@ def _digits_only(words: Iterable[str]) -> tuple[str, ...]:
 
 
 def _with_garbage(model: Model) -> Model:
-    """The phones give way to one state each, any of which can take a stretch of speech."""
+    """The phones become one HMM, which takes any one of them in two states."""
     kept = {name: model.hmms[name] for name in (SILENCE, *DIGIT_WORDS)}
     first = sum(map(len, kept.values()))
     phones = np.array([hmm.states for name, hmm in model.hmms.items() if name not in kept])
-    means, variances = model.mixtures.means[phones], model.mixtures.variances[phones]
+    halves = np.stack([phones[:, :2], phones[:, 1:]], axis=1).reshape(-1, 2)
+    means, variances = model.mixtures.means[halves], model.mixtures.variances[halves]
     sounds = Mixtures.single(means.mean(axis=1), variances.mean(axis=1) + means.var(axis=1))
-    garbage = Hmm.in_parallel([Hmm.left_to_right([first + n], 0.75) for n in range(len(sounds))])
+    pairs = np.arange(first, first + len(sounds)).reshape(-1, 2).tolist()
+    garbage = Hmm.in_parallel([Hmm.left_to_right(pair) for pair in pairs])
     return replace(
         model.with_header(dictionary=None, dictionary_additions={}),
         mixtures=Mixtures.joined([*map(model.mixtures.state, range(first)), sounds]),

@@ -11,7 +11,7 @@ from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.model.model import Model
 from digitstream.training.augment import Random, mix
 from digitstream.training.examples import RATE, Clip
-from digitstream.training.scenes import cut, find_words
+from digitstream.training.scenes import find_words
 
 _MARGIN = RATE // 50
 
@@ -45,7 +45,7 @@ def trimmed(aligner: Model, clips: Iterable[Clip]) -> list[Clip]:
     clicks and breaths that lengthen the gaps.
     """
     words = find_words(aligner, [clip for clip in clips if len(clip.words) == 1])
-    return [w.clip._replace(samples=to_pcm(cut(w, 0, 0, _MARGIN, _MARGIN))) for w in words]
+    return [w.clip._replace(samples=to_pcm(w.alone(_MARGIN))) for w in words]
 
 
 class Joiner:

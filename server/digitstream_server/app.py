@@ -51,6 +51,10 @@ def create_app(worker: Worker) -> FastAPI:
     async def vosk(websocket: WebSocket) -> None:
         await Connection(worker, websocket, VoskSession).serve()
 
+    @app.websocket("/{path:path}")
+    async def elsewhere(websocket: WebSocket) -> None:
+        await websocket.send_denial_response(Response("Connect to /v1/stream or to /", 404))
+
     @app.post("/v1/recognize", response_model=Transcript, openapi_extra=_upload_schema())
     async def recognize(request: Request) -> Response:
         """Recognise a file. Options go in the query or in form fields."""

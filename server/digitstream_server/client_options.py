@@ -13,7 +13,7 @@ from digitstream.options import DecodingOptions
 Options = TypeVar("Options", bound=DecodingOptions)
 
 # Beyond these, one client's search could take time that the others need.
-_BOUNDS = {"beam": (0, 1000), "word_penalty": (-100, 1000), "max_utterance_seconds": (0, 300)}
+_BOUNDS = {"beam": (0, 500), "word_penalty": (-30, 1000), "max_utterance_seconds": (0, 120)}
 
 
 def gather(*sources: ImmutableMultiDict[str, str]) -> dict[str, object]:

@@ -13,9 +13,9 @@ from digitstream_server import client_options
 from digitstream_server.errors import IdleError, OverloadedError, ShutdownError, close_code
 from digitstream_server.ledger import LIVE
 from digitstream_server.session import Session, parse_control
+from digitstream_server.transport import SLICE_BYTES, TURN_SECONDS
 from digitstream_server.worker import Worker
 
-_SLICE_BYTES = 16_384
 _CLOSE_REASON_BYTES = 123
 _CHECK_SECONDS = 0.5
 
@@ -69,7 +69,7 @@ class Connection:
         def decode_at_once(audio: bytes) -> list[Event] | None:
             """This runs a hundred times a second for every stream. The loop below does the rest."""
             now = perf_counter()
-            if now > next_check or len(audio) > _SLICE_BYTES:
+            if now > next_check or len(audio) > SLICE_BYTES:
                 return None
             try:
                 return feed(audio, queued_at(now))
@@ -105,12 +105,13 @@ class Connection:
 
     async def _feed_in_slices(self, session: Session, audio: bytes) -> list[Event]:
         """Other streams get a turn between slices."""
-        events, lag = [], self._worker.lag
-        for start in range(0, len(audio), _SLICE_BYTES):
-            if start:
+        events, turn_ends = [], perf_counter() + TURN_SECONDS
+        for start in range(0, len(audio), SLICE_BYTES):
+            if perf_counter() > turn_ends:
                 await asyncio.sleep(0)
-            piece = audio[start : start + _SLICE_BYTES]
-            events += session.stream.feed(piece, lag.queued(perf_counter()))
+                turn_ends = perf_counter() + TURN_SECONDS
+            piece = audio[start : start + SLICE_BYTES]
+            events += session.stream.feed(piece, self._worker.lag.queued(perf_counter()))
         return events
 
     async def _control(self, session: Session, text: str, queued: float) -> None:

@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from digitstream.errors import OptionError
 from digitstream.events import Final, Transcript
+from digitstream.transcript import timed_words
 from digitstream.words import UNKNOWN
 from digitstream_server.uploads import Form, recognise_upload
 from digitstream_server.worker import Worker
@@ -55,8 +56,7 @@ def _plain(transcript: Transcript) -> dict[str, object]:
 
 
 def _verbose(transcript: Transcript, language: str) -> Response:
-    matches = [final for final in transcript.utterances if final.status == "match"]
-    words = [word for final in matches for word in final.words if word.word != UNKNOWN]
+    words = timed_words(transcript)
     return JSONResponse(
         _plain(transcript)
         | {

@@ -10,8 +10,9 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 
 from digitstream.events import Event
 
-_SLICE_BYTES = 2048
-_TURN_SECONDS = 0.0005
+SLICE_BYTES = 2048
+TURN_SECONDS = 0.0005
+"""A client gets slices of its data dealt with for this long, and then the others get a turn."""
 _MOST_QUEUED = 64
 _MOST_FRAGMENTS = 20_000
 _PARSE_MORE: Any = {"type": "digitstream.parse_more"}
@@ -46,14 +47,14 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         self.shortcut = Shortcut()
 
     def data_received(self, data: bytes) -> None:
-        small = len(data) <= _SLICE_BYTES and self.queue.qsize() < _MOST_QUEUED
+        small = len(data) <= SLICE_BYTES and self.queue.qsize() < _MOST_QUEUED
         if not self.handshake_initiated or (small and not self._unparsed and not self._stall):
             super().data_received(data)
         else:
             if not self._unparsed:
                 self.transport.pause_reading()
                 self.queue.put_nowait(_PARSE_MORE)
-                self._turn_ends = perf_counter() + _TURN_SECONDS
+                self._turn_ends = perf_counter() + TURN_SECONDS
             self._unparsed += data
 
     def handle_bytes(self, event: Any) -> None:
@@ -62,7 +63,8 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         if events is None:
             super().handle_bytes(event)
         elif events:
-            self.queue.put_nowait({"type": "websocket.receive", "events": events})
+            message: Any = {"type": "websocket.receive", "events": events}
+            self.queue.put_nowait(message)
 
     async def receive(self) -> Any:
         self._handler_waits = not self.close_sent
@@ -70,15 +72,15 @@ class FairWebSocket(WebSocketsSansIOProtocol):
             if perf_counter() > self._turn_ends:
                 await self.writable.wait()
                 await asyncio.sleep(0)
-                self._turn_ends = perf_counter() + _TURN_SECONDS
+                self._turn_ends = perf_counter() + TURN_SECONDS
             if not self.transport.is_closing():
                 self._parse_slice()
         self._handler_waits = False
         return message
 
     def _parse_slice(self) -> None:
-        piece = bytes(self._unparsed[:_SLICE_BYTES])
-        del self._unparsed[:_SLICE_BYTES]
+        piece = bytes(self._unparsed[:SLICE_BYTES])
+        del self._unparsed[:SLICE_BYTES]
         super().data_received(piece)
         if self._unparsed:
             self.queue.put_nowait(_PARSE_MORE)

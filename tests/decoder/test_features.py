@@ -7,6 +7,7 @@ from scipy.signal import resample
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from benchmarks.encoding import encode
 from digitstream.acoustic import lay_out, state_score
 from digitstream.audio.encodings import FORMATS
 from digitstream.audio.files import read_audio
@@ -16,7 +17,7 @@ from digitstream.features.design import Context, FrontEndDesign, cosine_transfor
 from digitstream.features.filterbank import log_mel
 from digitstream.features.front_end import extract_features, extract_windows
 from digitstream.model.mixtures import Mixtures
-from tests.support import encode, quiet, sample
+from tests.support import quiet, sample
 
 
 def speech():

@@ -6,9 +6,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from benchmarks.encoding import encode
 from digitstream.errors import AudioError, LimitError
 from digitstream.samples import SAMPLES
-from tests.support import PHONE, PIN, encode, joined, quiet, sample
+from tests.support import PHONE, PIN, joined, quiet, sample
 
 FORMATS = [
     *(

@@ -107,7 +107,8 @@ def test_lengths(recognizer, grammar, lengths):
         "room 10 | two",
         "room 10, two",
         "\ufeffroom 1-0\r\n\r\n  two.\r\n",
-        '#JSGF V1.0 UTF-8 en;\r\n// rooms\r\ngrammar a.b;\r\npublic <a> = /* x */ "room" 10;\r\npublic <b> = two;',
+        "#JSGF V1.0 UTF-8 en;\r\n// rooms\r\ngrammar a.b;\r\n"
+        'public <a> = /* x */ "room" 10;\r\npublic <b> = two;',
     ],
 )
 def test_ways_to_write_phrases(recognizer, grammar):

@@ -9,7 +9,8 @@ from digitstream.lexicon import parse_lexicon
 EXPECTED = [("a", ["čtyři", "pět"]), ("b", ["7"])]
 MLF = '#!MLF!#\n"*/a.lab"\nsil\n\\304\\214TY\\305\\230I\nsp\nPĚT\n.\n\n"*/b.lab"\n"7"\n.\n'
 TIMED_MLF = (
-    '#!MLF!#\n"C:\\lab\\a.rec"\n0 10 SENT-START 1.5\n10 20 ČTYŘI -2.0\n20 30 PĚT -3.0\n///\n0 9 X\n.\n'
+    '#!MLF!#\n"C:\\lab\\a.rec"\n0 10 SENT-START 1.5\n10 20 ČTYŘI -2.0\n'
+    "20 30 PĚT -3.0\n///\n0 9 X\n.\n"
     '"b.rec"\n0 100000 s -1.0 "7"\n100000 200000 e -1.0\n.\n'
 )
 LAYOUTS = {

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from benchmarks.encoding import encode
 from digitstream import Recognizer
 from digitstream.audio.files import read_audio
 from digitstream.errors import AudioError, DigitstreamError
@@ -13,10 +14,11 @@ from digitstream.features.front_end import extract_features
 from digitstream.htk.files import HtkFiles
 from digitstream.htk.importer import import_htk
 from tests.decoder import reference
-from tests.support import encode, finals, hear, run, sample
+from tests.support import finals, hear, run, sample
 
 FILES = {
-    "config": "# coding\nHPARM: TARGETKIND = FBANK_E\nNUMCHANS = 2\nWINDOWSIZE = 250000.0\nENORMALISE = F\n",
+    "config": "# coding\nHPARM: TARGETKIND = FBANK_E\nNUMCHANS = 2\n"
+    "WINDOWSIZE = 250000.0\nENORMALISE = F\n",
     "macros": """~o <STREAMINFO> 1 3 <VECSIZE> 3<NULLD><FBANK_E><DIAGC>
         ~v "wide" <VARIANCE> 3 4 4 9
         ~u low <Mean> 3 5 5 8

@@ -70,7 +70,8 @@ def test_the_interval_is_wilsons_and_wider_when_errors_cluster():
 @pytest.fixture
 def transcripts(tmp_path):
     (tmp_path / "ref.tsv").write_text(
-        "id\tspeaker\ttext\nu1\tm\tsil ONE two three\nu2\tm\tone two\nu3\tf\ttwo zero\nu4\tf\tone\nu5\tf\tone\n"
+        "id\tspeaker\ttext\nu1\tm\tsil ONE two three\nu2\tm\tone two\n"
+        "u3\tf\ttwo zero\nu4\tf\tone\nu5\tf\tone\n"
     )
     (tmp_path / "rec.txt").write_text("u1 one three three one\nu2 one two\nu3 two oh\nu4\nu9 one\n")
     (tmp_path / "words").write_text("one w a n\ntwo\nthree\n")

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.encoding import encode
 from digitstream.corpus import read_corpus, read_transcripts
 from digitstream.errors import DigitstreamError
 from digitstream.grammar.compiler import GrammarKey, compile_grammar
@@ -21,7 +22,7 @@ from digitstream_server.session import parse_control
 from digitstream_server.vosk import VoskSession
 from tests.lab.test_corpus import LAYOUTS, MLF, TIMED_MLF
 from tests.lab.test_htk import FILES
-from tests.support import encode, finals, sample
+from tests.support import finals, sample
 
 WORDNET = (
     "VERSION=1.0\nN=3 L=2\nI=0 W=!NULL\nI=1 W=ONE\nI=2\nJ=0 S=0 E=1 l=-0.5\nJ=1 S=1 E=2 W=two\n"
@@ -30,7 +31,8 @@ GRAMMARS = [
     "builtin:grammar/digits?minlength=3;maxlength=5&checksum=luhn",
     "loop?words=yes,no&unknown=skip",
     '["a 1", "b-2"]',
-    '#JSGF V1.0; grammar g; <d> = /2/ one {1} | /0.5/ "two" <d>; public <s> = [please] <d>+ (yes|no)*;',
+    '#JSGF V1.0; grammar g; <d> = /2/ one {1} | /0.5/ "two" <d>;'
+    " public <s> = [please] <d>+ (yes|no)*;",
     WORDNET,
 ]
 
@@ -114,7 +116,7 @@ SHORT_FILES = [
         ("wav", "pcm_s16le"),
         ("wav", "pcm_f32le"),
         ("flac", "flac"),
-        ("mp2", "mp3"),
+        ("mp3", "mp3"),
         ("ipod", "aac"),
     )
 ]

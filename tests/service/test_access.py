@@ -60,6 +60,10 @@ def test_websockets_need_the_key(locked, path):
     assert handshake(locked, f"{path}?key={KEY}") == 101
 
 
+def test_other_paths_have_no_websocket(server):
+    assert handshake(server, "/v1/streams") == handshake(server, "/page/app.js") == 404
+
+
 def test_the_page_and_health_are_open(locked):
     for path in ("/", "/healthz", "/page/app.js", "/docs"):
         assert httpx.get(f"http://{locked.address}{path}").status_code == 200

@@ -7,13 +7,14 @@ import subprocess
 
 import pytest
 
+from benchmarks.encoding import encode
 from benchmarks.servers import DIGITSTREAM
 from digitstream.audio import to_pcm
 from digitstream.corpus import read_corpus, read_transcripts
 from digitstream.samples import SAMPLES
 from digitstream_client import ServiceError, connect
 from digitstream_client.load.runner import capacity, sweep
-from tests.support import PIN, encode, eventually, joined, program, run, sample
+from tests.support import PIN, eventually, joined, program, run, sample
 
 
 def test_the_async_client(server):

@@ -8,9 +8,10 @@ import httpx
 import yaml
 from websockets.exceptions import ConnectionClosed
 
+from benchmarks.encoding import encode
 from benchmarks.servers import serving
 from tests.conftest import ROOT
-from tests.support import PIN, encode, eventually, open_socket, program, sample, say
+from tests.support import PIN, eventually, open_socket, program, sample, say
 
 
 def test_compose_publishes_only_on_loopback():

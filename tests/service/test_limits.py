@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from benchmarks.encoding import encode
 from benchmarks.raw_socket import dial, frame, raw_websocket
 from benchmarks.servers import serving
 from digitstream_server.settings import Settings
-from tests.support import PIN, chunks, encode, eventually, next_of, open_socket, quiet, sample, say
+from tests.support import PIN, chunks, eventually, next_of, open_socket, quiet, sample, say
 
 FLAGS = (
     "--max-streams 3 --max-message-mb 1 --max-upload-mb 3 --max-upload-seconds 60 --max-uploads 2"

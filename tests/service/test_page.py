@@ -3,9 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.encoding import encode
 from benchmarks.servers import serving
 from digitstream.samples import SAMPLES
-from tests.support import PHONE, PIN, encode, joined, program
+from tests.support import PHONE, PIN, joined, program
 
 expect.set_options(timeout=60_000)
 

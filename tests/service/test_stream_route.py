@@ -9,13 +9,13 @@ import openai
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from benchmarks.encoding import encode
 from digitstream.samples import SAMPLES
 from tests.support import (
     PHONE,
     PIN,
     REPEATS,
     chunks,
-    encode,
     eventually,
     finals,
     hear,
@@ -40,7 +40,7 @@ def test_a_whole_call(server):
     results = [(m["digits"], m["reason"]) for m in messages if m["type"] == "final"]
     assert results == [(PIN, "endpoint"), (REPEATS, "end")]
     assert (messages[-1]["timing"]["utterances"], socket.close_code) == (2, 1000)
-    line = r"live utterance=call-1/1 status=match audio=\S+ rtf=0\.\d+ wait=\S+ average_wait=\S+ idle=\S+\n"
+    line = r"call-1/1 status=match audio=\S+ rtf=0\.\d+ wait=\S+ average_wait=\S+ idle=\S+\n"
     eventually(lambda: re.search(line, server.log))
     assert not re.search("four one|seven|sample_rate", server.log)
 

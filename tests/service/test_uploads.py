@@ -3,8 +3,9 @@ import numpy as np
 import openai
 import pytest
 
+from benchmarks.encoding import encode
 from digitstream.samples import SAMPLES
-from tests.support import PHONE, PIN, encode, joined, sample
+from tests.support import PHONE, PIN, joined, sample
 
 PIN_WAV = SAMPLES / "pin.wav"
 

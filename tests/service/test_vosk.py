@@ -7,8 +7,9 @@ import time
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from benchmarks.encoding import encode
 from benchmarks.servers import serving
-from tests.support import chunks, encode, eventually, joined, open_socket, quiet, sample
+from tests.support import chunks, eventually, joined, open_socket, quiet, sample
 
 EOF, RESET = '{"eof" : 1}', '{"reset" : 1}'
 PIN_TEXT = "four one nine two"

@@ -1,5 +1,6 @@
 """The `digitstream` command. Each subcommand is imported only when it runs."""
 
+import io
 import os
 import sys
 
@@ -28,6 +29,9 @@ for name, (home, summary) in COMMANDS.items():
 def main() -> None:
     # Work is shared out by file or by stream, so BLAS's own threads would only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results are read back as UTF-8, whatever the locale that wrote them.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(print_error=False, exit_on_error=False)
     except (DigitstreamError, CycloptsError, OSError) as error:

@@ -17,7 +17,7 @@ from digitstream.htk.labels import MLF_HEADER, mlf_entry
 from digitstream.options import FileOptions
 from digitstream.parallel import in_parallel
 from digitstream.timing import TimingTotals
-from digitstream.words import UNKNOWN
+from digitstream.transcript import timed_words
 
 if TYPE_CHECKING:
     from digitstream.hypothesis import Hypothesis
@@ -110,8 +110,7 @@ def _formatted(transcript: Transcript, format: str, file: Path, name: str, sever
     if format == "json":
         return as_json({"file": str(file), **asdict(transcript)})
     if format == "mlf":
-        matches = (final for final in transcript.utterances if final.status == "match")
-        return mlf_entry(name, [w for final in matches for w in final.words if w.word != UNKNOWN])
+        return mlf_entry(name, timed_words(transcript))
     return f"{name} {transcript.text}".rstrip() if several else transcript.text
 
 

@@ -55,7 +55,7 @@ def read_transcripts(path: Path) -> list[Utterance]:
             for entry in parse_mlf(text, path)
             for named in [entry.pattern.replace("\\", "/")]
         ]
-    elif find_header(text) or path.suffix.lower() == ".csv":
+    elif find_header(text) or path.suffix.lower() == ".csv" or text.lower().startswith("path\t"):
         found = list(parse_manifest(text, path))
     else:
         rows = enumerate(map(str.split, text.splitlines()), 1)

@@ -1,10 +1,20 @@
 """The settings of a front end, as a model file stores them."""
 
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from digitstream.options import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, Settings
+
+
+class Distortion(NamedTuple):
+    """Ways to analyse training audio as if someone else had spoken it, at the same pitch."""
+
+    tempo: float = 1.0
+    """Above 1, frames are spaced wider, as if the speaker were quicker."""
+    low_shift_hz: float = 0.0
+    high_scale: float = 1.0
+    """Moving the ends of the filterbank moves the formants the other way."""
 
 
 class FilterbankConfig(Settings):
@@ -36,6 +46,14 @@ class FilterbankConfig(Settings):
         if self.frame_seconds > self.window_seconds - 1 / MIN_SAMPLE_RATE:
             raise ValueError("the window must be longer than the frame shift")
         return self
+
+    def distorted(self, distortion: "Distortion") -> Self:
+        changes = {
+            "frame_seconds": self.frame_seconds * distortion.tempo,
+            "low_hz": self.low_hz + distortion.low_shift_hz,
+            "high_hz": self.high_hz * distortion.high_scale,
+        }
+        return self.model_copy(update=changes)
 
     @property
     def outputs(self) -> int:

@@ -52,7 +52,7 @@ def _emphasis_gain(config: FilterbankConfig, hertz: Doubles, rate: int) -> Doubl
     return np.abs(1 - config.preemphasis * np.exp(-2j * np.pi * hertz / rate)) + 1e-12
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=512)
 def design_filterbank(config: FilterbankConfig, rate: int) -> Filterbank:
     length, speed = _window_length(config, rate), rate / config.sample_rate
     native_points = 2 ** math.ceil(math.log2(_window_length(config, config.sample_rate)))

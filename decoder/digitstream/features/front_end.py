@@ -9,6 +9,7 @@ from digitstream.audio.encodings import SCALED_FLOATS, SampleFormat, decode_samp
 from digitstream.compiled.kernel import kernel, step
 from digitstream.compiled.lanes import aligned, multiply, padded
 from digitstream.compiled.struct import Struct
+from digitstream.features.config import Distortion
 from digitstream.features.context import (
     Projection,
     Splicer,
@@ -63,12 +64,12 @@ def _shared_parts(design: FrontEndDesign) -> tuple[NormaliserSettings, Matrix, l
 
 
 def new_front_end(
-    design: FrontEndDesign, rate: int, sample_format: SampleFormat, tempo: float = 1.0
+    design: FrontEndDesign,
+    rate: int,
+    sample_format: SampleFormat,
+    distortion: Distortion | None = None,
 ) -> FrontEnd:
-    """A `tempo` above 1 spaces the frames wider, as if the speaker were quicker."""
-    config = design.filterbank
-    if tempo != 1:
-        config = config.model_copy(update={"frame_seconds": config.frame_seconds * tempo})
+    config = design.filterbank.distorted(distortion) if distortion else design.filterbank
     bank = design_filterbank(config, rate)
     settings, cepstra, projections = _shared_parts(design)
     splicers = [new_splicer(projection) for projection in projections]
@@ -139,10 +140,10 @@ def _extract(front_end: FrontEnd, data: Octets, features: Matrix, windows: Matri
 
 
 def _run(
-    design: FrontEndDesign, samples: Vector, rate: int, tempo: float, windows: bool
+    design: FrontEndDesign, samples: Vector, rate: int, distortion: Distortion | None, windows: bool
 ) -> tuple[Matrix, Matrix]:
-    front_end = new_front_end(design, rate, SCALED_FLOATS, tempo)
-    most = int(len(samples) / rate / design.frame_seconds / tempo) + 2
+    front_end = new_front_end(design, rate, SCALED_FLOATS, distortion)
+    most = int(len(samples) / rate / design.frame_seconds / (distortion or Distortion()).tempo) + 2
     features = np.empty((most, padded(design.dimensions)), np.float32)
     spliced = np.empty((most, len(front_end.last.window) if windows else 0), np.float32)
     data = np.ascontiguousarray(samples, np.float32).view(np.uint8)
@@ -151,17 +152,17 @@ def _run(
 
 
 def extract_features(
-    design: FrontEndDesign, samples: Vector, rate: int, tempo: float = 1.0
+    design: FrontEndDesign, samples: Vector, rate: int, distortion: Distortion | None = None
 ) -> Matrix:
     """Exactly what a cold stream computes for a recording. Rows are padded to whole lanes."""
-    return _run(design, samples, rate, tempo, windows=False)[0]
+    return _run(design, samples, rate, distortion, windows=False)[0]
 
 
 def extract_windows(
-    design: FrontEndDesign, samples: Vector, rate: int, tempo: float = 1.0
+    design: FrontEndDesign, samples: Vector, rate: int, distortion: Distortion | None = None
 ) -> Matrix:
     """The spliced frames that the last context projects, for training that projection."""
-    context, windows = design.contexts[-1], _run(design, samples, rate, tempo, windows=True)[1]
+    context, windows = design.contexts[-1], _run(design, samples, rate, distortion, windows=True)[1]
     span, width = context.config.span, len(context.matrix) // context.config.span
     unpadded = windows.reshape(len(windows), span, padded(width))[..., :width]
     return unpadded.reshape(len(windows), span * width)

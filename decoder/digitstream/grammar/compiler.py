@@ -19,7 +19,7 @@ from digitstream.search.graph import ARC, NO_WORD, Graph, build_graph
 
 _LAST_RESORT = -1e4
 """The weight of stopping in mid-sentence when rejection is off."""
-_SAYING_NOTHING = -30.0
+_SAYING_NOTHING = -60.0
 _MOST_FREE_WORDS = 64
 
 

@@ -51,7 +51,7 @@ def spread_slack(search: Search) -> None:
         link = links[index]
         if link.winner != index:
             winner = links[link.winner]
-            slack = winner.slack + winner.score - link.score
+            slack = winner.slack + (winner.score - link.score)
             from_speech = min(link.end - winner.speech_end, search.frame - link.end)
             keep = slack <= search.lattice_beam and from_speech < _FORGET_FRAMES
             link.slack = slack if keep else UNUSED

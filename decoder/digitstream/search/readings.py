@@ -11,7 +11,13 @@ import numpy as np
 from digitstream.search.graph import SPOKEN
 from digitstream.search.state import ROOT, Search
 
-_MOST_EXPANSIONS = 3_000
+# These bound the time that one long utterance can take from the other streams.
+_MOST_RIVALS = 1_500
+_MOST_EXPANSIONS = 5_000
+
+
+TimedWord = tuple[int, int, int]
+"""A word, its first frame, and the frame after its last."""
 
 
 class LatticeArc(NamedTuple):
@@ -25,8 +31,7 @@ class LatticeArc(NamedTuple):
 class Reading(NamedTuple):
     score: float
     """Relative to the best path."""
-    words: list[tuple[int, int, int]]
-    """Each word, with its first frame and the frame after its last."""
+    words: list[TimedWord]
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ class Lattice:
     @classmethod
     def of(cls, search: Search) -> "Lattice":
         """Call after `best_path`."""
-        kept = np.flatnonzero(search.links["slack"][: search.link_count] < np.inf)
+        slack = search.links["slack"][: search.link_count]
+        rivals = np.sort(slack[(slack > 0) & (slack < np.inf)])[:_MOST_RIVALS]
+        kept = np.flatnonzero(slack <= rivals.max(initial=0))
         links = search.links[kept]
         arcs = search.graph.arcs[links["arc"]]
         scores = links["score"] - search.links["score"][links["previous"]]
@@ -63,23 +70,42 @@ class Lattice:
         into: dict[int, list[LatticeArc]] = defaultdict(list)
         for arc in self.arcs:
             into[arc.target].append(arc)
-        # An entry holds a path's slack, and what it says from a node to the end.
-        queue: list[tuple[float, int, tuple[int, ...], tuple[tuple[int, int, int], ...]]]
-        queue = sorted((self.ends[node][1], node, (), ()) for node in end_nodes)
+        # Paths share their tails, so that a step costs the same however long the sentence is.
+        tails = [_Tail(sentence=0, word=None, rest=0)]
+        sentences: dict[tuple[int, int], int] = {}
+        queue = sorted((self.ends[node][1], node, 0) for node in end_nodes)
         visited = set()
-        for _ in range(_MOST_EXPANSIONS + 20 * len(self.arcs)):
+        for _ in range(_MOST_EXPANSIONS):
             if not queue:
                 return
-            slack, node, sentence, words = heapq.heappop(queue)
+            slack, node, tail = heapq.heappop(queue)
+            sentence = tails[tail].sentence
             if (node, sentence) in visited:
                 continue
             visited.add((node, sentence))
             if node == ROOT:
-                yield Reading(0 - slack, list(words))
+                yield Reading(0 - slack, list(_words(tails, tail)))
             for arc in into[node]:
-                loss = max(self.best_scores[node] - self.best_scores[arc.source] - arc.score, 0)
-                said = sentence, words
+                loss = self.best_scores[node] - self.best_scores[arc.source] - arc.score
+                longer = tail
                 if arc.kind == SPOKEN:
+                    number = sentences.setdefault((arc.word, sentence), len(sentences) + 1)
                     word = arc.word, self.frames[arc.source], self.frames[node]
-                    said = (arc.word, *sentence), (word, *words)
-                heapq.heappush(queue, (slack + loss, arc.source, *said))
+                    longer = len(tails)
+                    tails.append(_Tail(number, word, tail))
+                heapq.heappush(queue, (slack + round(loss, 3), arc.source, longer))
+
+
+class _Tail(NamedTuple):
+    """What a path says from some node to the end."""
+
+    sentence: int
+    """The same for tails with the same words, whatever their times."""
+    word: TimedWord | None
+    rest: int
+
+
+def _words(tails: list[_Tail], index: int) -> Iterator[TimedWord]:
+    while word := tails[index].word:
+        yield word
+        index = tails[index].rest

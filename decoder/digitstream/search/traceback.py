@@ -84,7 +84,7 @@ def _close_lattice(search: Search, reached: Indices, insist: bool) -> int:
 
 
 @step
-def _stopping_score(search: Search, index: int, insist: bool) -> float:
+def _stopping_score(search: Search, index: np.int32, insist: bool) -> float:
     node = search.graph.nodes[index]
     stop = node.stop if insist or node.progress != UNSTARTED else 0
     return float(search.arrivals[index].score + stop)

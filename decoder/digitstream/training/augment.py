@@ -31,8 +31,8 @@ class Surroundings:
             before = self._sound(RATE // 2, random)
             gain = level / speech_level(before) * decibels(random.uniform(-15, 15))
             samples = np.concatenate([before * np.float32(gain), samples])
-        if self._happens(0.7, random):
-            samples = mix(samples, self.noise(len(samples), random), random.uniform(2, 26))
+        if self._happens(0.6, random):
+            samples = mix(samples, self.noise(len(samples), random), random.uniform(3, 28))
         if random.random() < 0.6:
             hiss = _coloured_noise(len(samples), random)
             samples += hiss * np.float32(level * decibels(-random.uniform(20, 55)))
@@ -53,8 +53,11 @@ class Surroundings:
         return _tones(length, random) if random.random() < 0.25 else self.noise(length, random)
 
     def _transmit(self, samples: Vector, level: float, random: Random) -> Clip:
-        """Set a level, perhaps pass through a telephone line, and round to 16 bits."""
-        samples = samples * np.float32(FULL_SCALE * decibels(random.uniform(-50, -10)) / level)
+        """Set a level, which may clip, and perhaps pass through a telephone line."""
+        gain = random.uniform(-10, 5) if self._happens(0.05, random) else random.uniform(-50, -10)
+        samples = (samples * np.float32(decibels(gain) / level)).clip(-1, 1) * np.float32(
+            FULL_SCALE
+        )
         narrow = self._happens(0.35, random)
         if narrow:
             band = random.uniform(20, 350), random.uniform(3300, 3950)

@@ -10,6 +10,7 @@ from digitstream.audio import FULL_SCALE, to_pcm
 from digitstream.audio.files import read_audio
 from digitstream.corpus import Utterance
 from digitstream.errors import AudioError, DataError
+from digitstream.features.config import Distortion
 from digitstream.features.design import FrontEndDesign
 from digitstream.features.front_end import extract_features
 from digitstream.parallel import in_parallel
@@ -24,8 +25,7 @@ class Clip(NamedTuple):
     speaker: str = ""
     origin: str = ""
     rate: int = RATE
-    tempo: float = 1.0
-    """How much quicker than it was spoken the clip is to be heard."""
+    distortion: Distortion | None = None
 
 
 class Example(NamedTuple):
@@ -49,7 +49,7 @@ def load_clips(utterances: Iterable[Utterance], rate: int = RATE) -> list[Clip]:
 
 
 def as_example(design: FrontEndDesign, clip: Clip) -> Example:
-    return Example(extract_features(design, clip.samples, clip.rate, clip.tempo), clip.words)
+    return Example(extract_features(design, clip.samples, clip.rate, clip.distortion), clip.words)
 
 
 def as_examples(design: FrontEndDesign, clips: Sequence[Clip]) -> list[Example]:

@@ -31,7 +31,7 @@ def with_learnt_projection(model: Model, clips: Sequence[Clip], dimensions: int)
     windows = np.empty((len(states), len(design.contexts[-1].matrix)), np.float32)
     filled = 0
     for own in in_parallel(
-        lambda a: extract_windows(design, a[0].samples, a[0].rate, a[0].tempo), aligned
+        lambda a: extract_windows(design, a[0].samples, a[0].rate, a[0].distortion), aligned
     ):
         windows[filled : filled + len(own)] = own
         filled += len(own)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digitstream.arrays import Doubles, Vector
+from digitstream.features.config import Distortion
 from digitstream.model.model import Model
 from digitstream.training.augment import Random, Surroundings, decibels, speech_level
 from digitstream.training.baum_welch import align
@@ -28,6 +29,10 @@ class Spoken(NamedTuple):
     @property
     def word(self) -> str:
         return self.clip.words[self.index_in_clip]
+
+    def alone(self, margin: int) -> Vector:
+        """With up to `margin` samples of any pause on each side."""
+        return _cut(self, self.index_in_clip, self.index_in_clip, margin, margin)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def find_words(model: Model, clips: Sequence[Clip]) -> list[Spoken]:
     return words
 
 
-def cut(spoken: Spoken, first: int, last: int, lead: int, tail: int) -> Vector:
+def _cut(spoken: Spoken, first: int, last: int, lead: int, tail: int) -> Vector:
     """Words of a clip, with `lead` and `tail` samples of any pause around them."""
     bounds, samples = spoken.bounds, spoken.clip.samples
     start = max(bounds[first, 0] - lead, bounds[first - 1, 1] if first else 0)
@@ -105,9 +110,10 @@ class SceneMaker:
         samples, words = self._string(spoken, random)
         speed = np.exp(random.uniform(*random.choice(voice.speeds)))
         clip = self._surroundings.distort(samples, speed, random)
-        # The front end sets the pace apart from the pitch. Few values keep its tables cached.
+        # The front end sets pace and formants apart from pitch. Few values keep its tables cached.
         tempo = np.clip(round(np.exp(random.normal(voice.tempo, 0.15)) / speed, 1), 0.6, 1.6)
-        return clip._replace(words=words, tempo=float(tempo))
+        warp = random.choice([-45.0, 0.0, 0.0, 50.0]), random.choice([0.87, 0.94, 1.0, 1.0, 1.08])
+        return clip._replace(words=words, distortion=Distortion(float(tempo), *warp))
 
     def _draw(self, pool: tuple[Sequence[int], Doubles], random: Random) -> Spoken:
         indices, cumulative = pool
@@ -132,7 +138,7 @@ class SceneMaker:
             tail = milliseconds(
                 *((0, 450) if number == count - 1 else (-20, 25) if tight else (0, 120))
             )
-            piece = cut(spoken, first, last, lead, tail)
+            piece = _cut(spoken, first, last, lead, tail)
             own_level = speech_level(piece)
             level = level or own_level
             pieces.append(
