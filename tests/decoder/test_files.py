@@ -51,6 +51,12 @@ def test_wav_with_extra_chunks_or_no_length(recognizer, length):
     assert recognizer.transcribe(wav).digits == PIN
 
 
+def test_tags_that_are_not_utf_8(recognizer):
+    wav, size = encode(sample("pin")), struct.Struct("<I").pack
+    tags = b"LIST" + size(16) + b"INFOINAM" + size(4) + "été\0".encode("latin-1")
+    assert recognizer.transcribe(wav.replace(b"data", tags + b"data", 1)).digits == PIN
+
+
 def test_paths_files_and_misleading_names(recognizer, tmp_path):
     wav = (SAMPLES / "pin.wav").read_bytes()
     (odd := tmp_path / "http:a%d|b.mp3").write_bytes(wav)

@@ -182,6 +182,8 @@ def test_schemathesis_finds_no_server_error(server, recognizer, tmp_path):
         "run",
         f"http://{server.address}/openapi.json",
     ]
+    # The longest list that the schema allows fits a form, but is past the limit on a URL.
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.pronunciations" = "zz Z IY"')
     flags = "--checks not_a_server_error --max-examples 40 --seed 0 --request-timeout 60"
     done = subprocess.run([*command, *flags.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -174,6 +174,7 @@ def test_record_warns_retakes_resumes_and_never_overwrites(microphone, recognize
     (folder / "take002.lab").write_text("mine")
     with microphone.start("record", folder, "--prompts", prompts) as second:
         take(second, "[2/2] Say: čtyři 7", joined(0.5, "yes"), "r to retake", "")
+        assert second.communicate(timeout=60)[0] == f"{folder / 'take003.wav'}\n"
 
     assert (first.returncode, second.returncode) == (0, 0)
     assert ((folder / "take001.wav").read_bytes(), (folder / "take002.lab").read_text()) == (

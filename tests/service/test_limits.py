@@ -181,9 +181,10 @@ def test_a_lagging_worker_refuses_new_calls_and_closes_those_far_behind():
         for chunk in rest:
             socket.send(chunk)
         server.process.send_signal(signal.SIGCONT)
-        time.sleep(0.3)
         with suppress(ConnectionClosed):
-            socket.send(first)
+            for _ in range(100):
+                socket.send(first)
+                time.sleep(0.01)
         assert next_of(socket, "error")["code"] == "overloaded"
 
 

@@ -95,7 +95,7 @@ def _open(file: BinaryIO, headerless: tuple[int, str] | None) -> InputContainer:
             name, options = headerless[1].removeprefix("pcm_"), {"sample_rate": str(headerless[0])}
     # By default FFmpeg spends a millisecond looking for other codecs hidden in a WAV's samples.
     options |= {"protocol_whitelist": "none", "max_probe_packets": "1"}
-    return av.open(_Unnamed(file), "r", name, container_options=options, metadata_errors="ignore")
+    return av.open(_Unnamed(file), "r", name, container_options=options)
 
 
 def _frames(container: InputContainer, rate: int | None) -> Iterator[av.AudioFrame]:

@@ -70,7 +70,12 @@ def train(
     with announce_compiling():
         if adapt:
             original = load_model(None if str(adapt) == "english" else adapt)
-            save_model(adaptation.adapt(original, utterances, note).with_header(name=out.stem), out)
+            save_model(
+                adaptation.adapt(original, utterances, note, discriminative).with_header(
+                    name=out.stem
+                ),
+                out,
+            )
         else:
             recipe = trainer.Recipe(
                 name=out.stem,

@@ -94,6 +94,8 @@ def _audio_listed(script: Path) -> Iterator[tuple[Path, str]]:
             continue
         if (first := PurePosixPath(name.split()[0].strip('"'))).suffix.lower() in SUFFIXES:
             name = str(first)  # HCopy's scripts have the source and then the target.
+        if not Path(name).name:
+            raise DataError(f"{script}:{number}: {name!r:.60} names no file")
         listed = Path(script.parent, name)
         candidates = (
             base.with_suffix(s) for base in (listed, Path(name)) for s in (base.suffix, ".wav")

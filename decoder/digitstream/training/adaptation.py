@@ -7,25 +7,39 @@ from digitstream.corpus import Utterance
 from digitstream.errors import DataError
 from digitstream.model.model import Model
 from digitstream.training.baum_welch import Report, gather_statistics
+from digitstream.training.discriminative import Schedule, train_discriminatively
 from digitstream.training.examples import as_examples, load_clips
 from digitstream.training.update import adapt_means
 
-PRIOR_FRAMES = 5.0
+_PRIOR_FRAMES = 15.0
+_DISCRIMINATIVE_STEPS = 80
+_BATCH = 40
 
 
-def adapt(model: Model, utterances: Sequence[Utterance], report: Report) -> Model:
-    """MAP estimation of the means. States that the recordings lack stay as they were."""
+def adapt(
+    model: Model, utterances: Sequence[Utterance], report: Report, discriminative: bool = True
+) -> Model:
+    """MAP estimation of the means, and then a little discriminative training."""
     for utterance in utterances:
         if unknown := [word for word in utterance.words if not model.pronunciations(word)]:
             raise DataError(f"{utterance.origin}: the model has no word {unknown[0]!r:.60}")
     rate = model.front_end.filterbank.sample_rate
     examples = as_examples(model.front_end, load_clips(utterances, rate))
     before = gather_statistics(model, examples)
-    adapted = replace(model, mixtures=adapt_means(model.mixtures, before, PRIOR_FRAMES))
+    adapted = replace(model, mixtures=adapt_means(model.mixtures, before, _PRIOR_FRAMES))
     after = gather_statistics(adapted, examples)
     report(
         f"Adapted to {before.frames} frames: log likelihood {before.per_frame:.3f} a frame before,"
         f" {after.per_frame:.3f} after"
     )
+    if discriminative:
+        batches = len(examples) // _BATCH + 1
+        adapted = train_discriminatively(
+            adapted,
+            lambda step: examples[step % batches :: batches],
+            model.words,
+            Schedule(steps=max(_DISCRIMINATIVE_STEPS, batches)),
+            report,
+        )
     provenance = {"adapted_from": model.header.name, "adaptation_recordings": len(examples)}
     return adapted.with_header(provenance=model.header.provenance | provenance)

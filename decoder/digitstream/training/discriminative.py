@@ -24,6 +24,7 @@ from digitstream.training.statistics import Accumulator, Statistics
 _WARM_UP_STEPS = 20
 _TRANSCRIPT_BEAM, _LOOP_BEAM = 30.0, 11.0
 _NEGLIGIBLE = 0.01
+_MOST_RIVALS = 200
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def train_discriminatively(
     report: Report,
 ) -> Model:
     """`batch` gives the examples for a step. They compete with `rivals` and each other's words."""
+    rivals = rivals if len(rivals) <= _MOST_RIVALS else ()
     networks = Networks(model, schedule.acoustic_scale, schedule.garbage_penalty)
     classes = np.zeros(len(model.mixtures), np.int32)
     for index, name in enumerate(model.hmms):

@@ -28,7 +28,6 @@ _SCENES_A_MINUTE = 150
 _SCENE_COUNTS = 2_500, 20_000
 _PROJECTION_SCENES = 2_500
 _BATCH = 48
-_MOST_RIVALS = 100
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ def _sharpened(
     return train_discriminatively(
         model,
         lambda step: [examples[index] for index in batches[step % len(batches)]],
-        vocabulary if len(vocabulary) <= _MOST_RIVALS else [],
+        vocabulary,
         Schedule(steps=2 * len(batches)),
         report,
     )
