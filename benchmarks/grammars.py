@@ -50,6 +50,7 @@ def main(
             recognizer, an4, {*vocabulary["an4"], *(word for clip in an4 for word in clip.words)}
         ),
         *_phrases(recognizer, other, vocabulary),
+        *_other_words(recognizer, other),
     ]
     print(table(("Measure", "Result"), rows))
 
@@ -215,6 +216,13 @@ def _phrases(
             heard = answer(recognizer, Clip(samples, ()), grammar=grammar, min_confidence=0)
             outcomes.append(heard.transcript.text == word.word)
         yield f"Words cut from sentences, {name}, in lists of 25", share(outcomes)
+
+
+def _other_words(recognizer: Recognizer, other: list[Clip]) -> Iterator[Row]:
+    clips = [c for c in other if source(c) == "commands" and c.words[0] not in ("yes", "no")]
+    for grammar in ("boolean", "numbers"):
+        accepted = (answer(recognizer, clip, grammar=grammar).transcript.text for clip in clips)
+        yield f"Other single words that `{grammar}` accepts", share(accepted)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from digitstream.grammar.compiler import CompiledGrammar
 from digitstream.grammar.numbers import passes_luhn
 from digitstream.model.model import Model
 from digitstream.search.confidence import Evidence, Segment, chance_right, gather_evidence
-from digitstream.search.graph import SILENT
+from digitstream.search.graph import SILENT, SPOKEN
 from digitstream.search.readings import Lattice, Reading
 from digitstream.search.state import Search
 from digitstream.search.traceback import SEGMENT, best_path
@@ -58,6 +58,12 @@ class Hypothesis:
     def lattice(self) -> Lattice:
         return Lattice.of(self._search)
 
+    @property
+    def is_sentence(self) -> bool:
+        """Whether the words heard, leaving out any `<unk>`, are a sentence of the grammar."""
+        spoken = any(segment.kind == SPOKEN for segment in self.segments)
+        return spoken and self.grammar.accepts_at(self._last_node)
+
     def evidence(self) -> list[Evidence]:
         return gather_evidence(self.segments, self._model.header.lattice_beam, self._frame_seconds)
 
@@ -77,8 +83,7 @@ class Hypothesis:
             return Verdict("no_input", "", "", [], None, score, [], [])
 
         spoken = [word for word in words if word.word != UNKNOWN]
-        is_sentence = bool(spoken) and grammar.accepts_at(self._last_node)
-        confidence = None
+        is_sentence, confidence = self.is_sentence, None
         if self._model.header.rejection:
             confidence = round(math.prod(chances) * is_sentence, 4)
         best = self._alternative(spoken, confidence, 0.0)
@@ -94,11 +99,11 @@ class Hypothesis:
         return Verdict("no_match", "", "", [], confidence, score, words, guesses)
 
     def _chances(self) -> list[float]:
-        rejection = self._model.header.rejection
-        if not rejection:
+        calibration = self.grammar.calibration
+        if not calibration:
             return [1.0] * len(self.segments)
         pairs = zip(self.segments, self.evidence(), strict=True)
-        return [chance_right(rejection, segment, evidence) for segment, evidence in pairs]
+        return [chance_right(calibration, segment, evidence) for segment, evidence in pairs]
 
     def _word(self, word: int, start: int, end: int, chance: float | None) -> Word:
         return Word(

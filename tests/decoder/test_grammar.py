@@ -147,6 +147,11 @@ def test_any_english_word_and_given_pronunciations(recognizer):
         compiled(recognizer, "yepz | no", pronunciations=("yepz Y QQ",))
 
 
+@pytest.mark.parametrize("grammar", ["boolean", "numbers", "sales | support | cancel my order"])
+def test_a_grammar_of_dictionary_words_rejects_other_speech(recognizer, grammar):
+    assert finals(hear(recognizer, sample("other"), grammar=grammar))[0].status == "no_match"
+
+
 def test_ten_thousand_codes(recognizer):
     codes = [f"{code:04}" for code in range(10_000)]
     assert finals(hear(recognizer, sample("pin"), grammar=codes))[0].digits == PIN

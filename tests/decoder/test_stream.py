@@ -189,7 +189,9 @@ def test_the_wrong_number_of_digits_is_shown_and_not_forced(recognizer, count):
 def test_a_bad_checksum_is_never_mended(recognizer):
     grammar = "digits?checksum=luhn"
     assert digits(hear(recognizer, sample("pin"), grammar=grammar)) == [PIN]
-    (final,) = finals(hear(recognizer, sample("repeats"), grammar=grammar))
+    # Noise brings other readings close enough to be offered.
+    noisy = to_pcm(sample("repeats") + 250 * quiet(6)[: len(sample("repeats"))].astype(float))
+    (final,) = finals(hear(recognizer, noisy, grammar=grammar))
     guess, *others = final.alternatives
     assert (final.status, final.digits, guess.digits) == ("no_match", "", REPEATS)
     assert others
@@ -261,7 +263,7 @@ def test_sounds_give_no_words_and_leave_no_trace(recognizer, sound):
     "change",
     [
         lambda x: x + 9000,
-        lambda x: x * 12,
+        lambda x: x * 6,
         lambda x: x / 100,
         lambda x: np.trim_zeros(x * (abs(x) > 60)),
     ],

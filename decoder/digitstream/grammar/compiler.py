@@ -12,8 +12,9 @@ from digitstream.grammar.automaton import Automaton, Tags
 from digitstream.grammar.numbers import number_digits
 from digitstream.grammar.parse import Grammar, Vocabulary, parse_grammar
 from digitstream.lexicon import parse_lexicon
+from digitstream.model.header import Calibration
 from digitstream.model.hmm import Hmm
-from digitstream.model.model import GARBAGE_HMM, Model
+from digitstream.model.model import Model
 from digitstream.search import graph
 from digitstream.search.graph import ARC, NO_WORD, Graph, build_graph
 
@@ -37,6 +38,7 @@ class CompiledGrammar:
     graph: Graph
     arc_tags: Mapping[int, Tags]
     digit_words: Mapping[str, str]
+    calibration: Calibration | None
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -81,10 +83,12 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
     fillers: list[tuple[Hmm, int, float]] = []
     # A grammar that places its own silences, as HTK's do, is taken at its word.
     if header.silence and not silent.any():
-        fillers.append((model.hmms[header.silence], graph.SILENT, 0.0))
-    if key.rejecting and header.rejection:
-        off_grammar = -header.rejection.off_grammar_penalty
-        fillers.append((model.hmms[GARBAGE_HMM], graph.GARBAGE, -header.rejection.garbage_penalty))
+        pause_penalty = header.pause_penalty * model.has_own(automaton.words)
+        fillers.append((model.hmms[header.silence], graph.SILENT, -pause_penalty))
+    garbage, calibration = model.garbage_for(automaton.words) or (None, None)
+    if key.rejecting and garbage and calibration:
+        off_grammar = -calibration.off_grammar_penalty
+        fillers.append((garbage, graph.GARBAGE, -calibration.garbage_penalty))
         stop = np.where(automaton.final_weight > -np.inf, stop, off_grammar)
         stop[0] = 0
         if _needs_free_loop(automaton):
@@ -106,6 +110,7 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
         build_graph(arcs[order], stop.astype(np.float32), progress, hmms),
         {int(moved_to[arc]): tags for arc, tags in automaton.arc_tags.items()},
         header.digit_words,
+        calibration,
     )
 
 

@@ -7,21 +7,28 @@ from pydantic import Field
 from digitstream.lexicon import Pronunciation
 from digitstream.options import MIN_SAMPLE_RATE, Settings
 
-Weights = Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
+
+class Calibration(Settings):
+    """Rejection for one kind of grammar. The weights are those of logistic regressions."""
+
+    garbage_penalty: float
+    """For each sound that the garbage HMM takes."""
+    off_grammar_penalty: float
+    """For words of the grammar that do not make one of its sentences."""
+    word_weights: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
+    """For the chance that a word is right."""
+    gap_weights: Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
+    """For the chance that a pause or `<unk>` hides no word."""
 
 
 class Rejection(Settings):
     """How a model tells that speech was outside the grammar. Penalties are log likelihoods."""
 
     min_confidence: Annotated[float, Field(ge=0, le=1)]
-    garbage_penalty: float
-    """For each sound that the garbage HMM takes."""
-    off_grammar_penalty: float
-    """For words of the grammar that do not make one of its sentences."""
-    word_weights: Weights
-    """Logistic regression from a word's evidence to the chance that it is right."""
-    gap_weights: Weights
-    """The same from a pause or `<unk>` to the chance that it hides no word."""
+    own_words: Calibration
+    """For a grammar that keeps to the model's lexicon."""
+    any_words: Calibration | None = None
+    """For the rest, whose words are spelt in triphones and whose garbage is any one phone."""
 
 
 class Header(Settings):
@@ -43,6 +50,8 @@ class Header(Settings):
     beam: Annotated[float, Field(gt=0)] = 200.0
     lattice_beam: Annotated[float, Field(gt=0)] = 50.0
     word_penalty: float = 0.0
+    pause_penalty: Annotated[float, Field(ge=0)] = 0.0
+    """For each pass through the silence HMM, in a grammar that keeps to the lexicon."""
     cut_off_penalty: Annotated[float, Field(ge=0)] | None = None
     """Lets the audio end in mid-word, at this cost times the share of the word that is missing."""
     rejection: Rejection | None = None

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from digitstream.errors import GrammarError
 from digitstream.features.design import FrontEndDesign
 from digitstream.lexicon import Lexicon, Pronunciation, english_pronunciations
-from digitstream.model.header import Header
+from digitstream.model.header import Calibration, Header
 from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
 
@@ -38,6 +39,28 @@ class Model:
         table = self.triphones[self.header.phones.index(name)]
         return [np.unique(table[..., position]) for position in range(table.shape[-1])]
 
+    def has_own(self, words: Sequence[str]) -> bool:
+        """Whether all the words are in the lexicon, so that the dictionary is not needed."""
+        return self.header.lexicon.keys() >= set(words)
+
+    def garbage_for(self, words: Sequence[str]) -> tuple[Hmm, Calibration] | None:
+        """What competes with `words` when rejection is on. Its scores must be on their scale."""
+        if not (rejection := self.header.rejection):
+            return None
+        if rejection.any_words and not self.has_own(words):
+            return self._any_phone, rejection.any_words
+        return self.hmms[GARBAGE_HMM], rejection.own_words
+
+    @cached_property
+    def _any_phone(self) -> Hmm:
+        """Each phone has the states that most of its contexts share."""
+        assert self.triphones is not None
+        parts = []
+        for phone, table in zip(self.header.phones, self.triphones, strict=True):
+            states = [np.bincount(position.ravel()).argmax() for position in table.T]
+            parts.append(Hmm(np.array(states, np.int32), self.hmms[phone].transitions))
+        return Hmm.in_parallel(parts)
+
     def pronunciations(self, word: str) -> list[Pronunciation]:
         """Empty if the model cannot say the word."""
         header = self.header
@@ -47,8 +70,7 @@ class Model:
     def word_hmms(self, words: Sequence[str], given: Lexicon | None = None) -> list[Hmm]:
         """`given` pronunciations replace the model's."""
         # Among dictionary words, the model's own are spelt in phones too, to compete evenly.
-        lexicon = self.header.lexicon
-        look_up = lexicon.get if lexicon.keys() >= set(words) else self.pronunciations
+        look_up = self.header.lexicon.get if self.has_own(words) else self.pronunciations
         spoken = {word: (given and given.words.get(word)) or look_up(word) or [] for word in words}
         if unknown := [f"{word!r:.40}" for word, variants in spoken.items() if not variants]:
             more = f" and {len(unknown) - 5} more" if len(unknown) > 5 else ""

@@ -84,6 +84,8 @@ def _check_names(model: Model) -> None:
     _require(needed <= model.hmms.keys(), f"no HMM for {sorted(needed - model.hmms.keys())[:5]}")
     _require(header.digit_words.keys() <= header.lexicon.keys(), "a digit word is not in it")
     _require(len(set(header.digit_words.values())) in (0, 10), "it names only some digits")
+    if header.rejection and header.rejection.any_words:
+        _require(header.phones and model.triphones is not None, "its rejection needs triphones")
     if model.triphones is not None:
         phones, table = len(header.phones), model.triphones
         _require(

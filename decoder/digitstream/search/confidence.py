@@ -6,7 +6,7 @@ from itertools import pairwise
 from operator import mul
 from typing import NamedTuple
 
-from digitstream.model.header import Rejection
+from digitstream.model.header import Calibration
 from digitstream.search.graph import GARBAGE, SILENT, SPOKEN
 
 
@@ -44,12 +44,13 @@ def gather_evidence(
     }
     any_garbage = float(len(speech) > len(spoken))
     evidence: list[Evidence] = []
+    particular: Evidence
     for segment in segments:
         margin = min(max(segment.margin / lattice_beam, 0), 1)
         misfit = math.log(min(max(segment.misfit, _MISFITS[0]), _MISFITS[1]))
         if segment.kind == SPOKEN:
             length = math.log((segment.end - segment.start) * frame_seconds)
-            particular = length, float(segment in touching), any_garbage
+            particular = length, float(segment in touching), any_garbage, float(len(spoken) == 1)
         else:
             is_garbage = float(segment.kind == GARBAGE)
             between = bool(spoken) and spoken[0].start < segment.start < spoken[-1].start
@@ -58,7 +59,7 @@ def gather_evidence(
     return evidence
 
 
-def chance_right(rejection: Rejection, segment: Segment, evidence: Evidence) -> float:
+def chance_right(calibration: Calibration, segment: Segment, evidence: Evidence) -> float:
     """That a word was really said, or that a pause or `<unk>` hides none."""
-    weights = rejection.word_weights if segment.kind == SPOKEN else rejection.gap_weights
+    weights = calibration.word_weights if segment.kind == SPOKEN else calibration.gap_weights
     return 0.5 + 0.5 * math.tanh(sum(map(mul, weights, evidence)) / 2)

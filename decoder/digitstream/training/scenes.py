@@ -30,9 +30,9 @@ class Spoken(NamedTuple):
     def word(self) -> str:
         return self.clip.words[self.index_in_clip]
 
-    def alone(self, margin: int) -> Vector:
-        """With up to `margin` samples of any pause on each side."""
-        return _cut(self, self.index_in_clip, self.index_in_clip, margin, margin)
+    def alone(self, margin: int, following: int = 0) -> Vector:
+        """With any `following` words, and up to `margin` samples of any pause on each side."""
+        return _cut(self, self.index_in_clip, self.index_in_clip + following, margin, margin)
 
 
 @dataclass(frozen=True)
