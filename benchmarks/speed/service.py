@@ -42,11 +42,11 @@ def start_up() -> Iterator[Row]:
 
 
 def _lag(result: Result) -> str:
-    refused, errors = result.refusals, sum(result.errors.values())
+    refused = result.refusals
     return (
         f"{result.most_open} streams, p99 final lag {result.final_lag_ms.p99} ms"
         + f", {refused} refused" * bool(refused)
-        + f", {errors} errors" * bool(errors)
+        + f", errors {dict(result.errors)}" * bool(result.errors)
         + " (generator late)" * (not result.generator_kept_up)
     )
 

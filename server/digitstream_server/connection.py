@@ -126,11 +126,12 @@ class Connection:
         await asyncio.sleep(0)
 
     async def _send(self, events: list[Event], replies: list[str]) -> None:
-        """The replies go first, because the caller is waiting and the log is not."""
+        """Replies go first, and other calls' too, as callers are waiting and the log is not."""
         try:
             for reply in replies:
                 await self._websocket.send_text(reply)
         finally:
             for event in events:
                 if isinstance(event, Final):
-                    self._worker.ledger.record(LIVE, self._name, event)
+                    record = partial(self._worker.ledger.record, LIVE, self._name, event)
+                    asyncio.get_running_loop().call_soon(record)

@@ -26,6 +26,9 @@ from digitstream_server.transport import FairWebSocket
 
 log = logging.getLogger("digitstream")
 
+_ACCEPTS_A_TURN = 4
+"""uvloop accepts one call a socket each turn, too few for a busy worker to refuse promptly."""
+
 # uvicorn's INFO lines hold query strings, and with them keys and grammars.
 _LOGGING: dict[str, Any] = {
     "version": 1,
@@ -63,13 +66,14 @@ def run(settings: Settings) -> None:
         )
         host, port = listener.getsockname()[:2]
         log.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+        listeners = [listener, *(listener.dup() for _ in range(_ACCEPTS_A_TURN - 1))]
         if settings.workers > 1:
-            _Supervisor(config, [listener]).run()
+            _Supervisor(config, listeners).run()
         else:
             # uvicorn raises the signal again when it is done, and the totals are still to come.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, signal.SIG_IGN)
-            uvicorn.Server(config).run([listener])
+            uvicorn.Server(config).run(listeners)
         for source in SOURCES:
             totals = Stats(folder).timing(source)
             log.info("%s totals: %d utterances, rtf=%.5f", source, totals.utterances, totals.rtf)

@@ -15,6 +15,8 @@ TURN_SECONDS = 0.0005
 """A client gets slices of its data dealt with for this long, and then the others get a turn."""
 _MOST_QUEUED = 64
 _MOST_FRAGMENTS = 20_000
+_HANDSHAKES = asyncio.Semaphore(8)
+"""A burst of new callers is let in this many at a time, with a turn for the others between."""
 _PARSE_MORE: Any = {"type": "digitstream.parse_more"}
 
 
@@ -96,6 +98,8 @@ class FairWebSocket(WebSocketsSansIOProtocol):
     async def run_asgi(self) -> None:
         self.transport.set_write_buffer_limits(0)
         self.scope["state"]["shortcut"] = self.shortcut
+        async with _HANDSHAKES:
+            await asyncio.sleep(0)
         await super().run_asgi()
         self.shortcut = Shortcut()
         # The client's answer to our close may be behind audio that nobody has parsed.
