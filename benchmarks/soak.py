@@ -41,7 +41,7 @@ _MESSAGES: list[Callable[[random.Random], bytes]] = [
 ]
 
 
-def _misbehave(address: str, seed: int) -> None:
+def misbehave(address: str, seed: int) -> None:
     chance = random.Random(seed)
     if chance.random() < 0.15:
         kind = chance.choice(["audio/wav", "multipart/form-data; boundary=x"])
@@ -71,7 +71,7 @@ def main(*, connections: int = 10_000, healthy: int = 20) -> None:
         time.sleep(3)
         for number in range(_ROUNDS):
             work = pool.map(
-                _misbehave, [server.address] * each, range(number * each, (number + 1) * each)
+                misbehave, [server.address] * each, range(number * each, (number + 1) * each)
             )
             result = test.run(healthy)
             list(work)

@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from benchmarks.encoding import encode
 from benchmarks.raw_socket import dial, frame, raw_websocket
 from benchmarks.servers import serving
+from benchmarks.soak import misbehave
 from digitstream_server.settings import Settings
 from tests.support import PIN, chunks, eventually, next_of, open_socket, quiet, sample, say
 
@@ -237,4 +239,16 @@ def test_sigterm_lets_calls_finish_within_a_limit(workers):
         ):
             assert figure in server.log
         assert "live totals: 2 utterances" in server.log
+        assert "Traceback" not in server.log
+
+
+def test_broken_frames_leave_no_traceback_in_the_log():
+    with serving("--max-lag", "5") as server:
+        with open_socket(server) as socket:
+            socket.send(b"\xff\xfe", text=True)
+            with pytest.raises(ConnectionClosed, match=r"1007.*UTF-8"):
+                next_of(socket, "final")
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(misbehave, [server.address] * 500, range(500)))
+        eventually(lambda: server.get("/v1/stats")["open_streams"] == 0)
         assert "Traceback" not in server.log
