@@ -1,13 +1,13 @@
 """Training and adapting, through the command line: `python -m benchmarks.lab CORPUS`."""
 
 import json
-import os
+import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, sleep
 
 import cyclopts
 import numpy as np
@@ -40,10 +40,15 @@ def timed(*arguments: object) -> tuple[float, float]:
     """The seconds and peak megabytes of one command."""
     started, quiet = perf_counter(), subprocess.DEVNULL
     process = subprocess.Popen([DIGITSTREAM, *map(str, arguments)], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    # The peak that `wait4` reports would include this process, which holds the corpus.
+    status, kilobytes = Path(f"/proc/{process.pid}/status"), 0
+    while process.poll() is None:
+        if found := re.search(r"VmHWM:\s*(\d+)", status.read_text()):
+            kilobytes = int(found[1])
+        sleep(0.01)
+    if process.returncode:
         raise RuntimeError(f"{arguments[0]} failed")
-    return perf_counter() - started, usage.ru_maxrss / 1024
+    return perf_counter() - started, kilobytes / 1024
 
 
 def _errors(corpus: Path, *flags: object) -> tuple[int, int]:
