@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import reduction
+from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any, TypeVar
@@ -28,6 +29,17 @@ _MOST_WAITING_GRAMMARS = 256
 _NICENESS = 10
 
 _recognizer: Recognizer
+
+
+class _Helper(SpawnProcess):
+    """It ignores SIGTERM, and a broken pool would wait for it for ever, holding up the worker."""
+
+    def terminate(self) -> None:
+        self.kill()
+
+
+class _HelperContext(SpawnContext):
+    Process = _Helper
 
 
 class Jobs:
@@ -81,8 +93,7 @@ class Jobs:
             raise OverloadedError("a decoding process died; try again") from None
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        context = multiprocessing.get_context("spawn")
-        return ProcessPoolExecutor(self._processes, context, _start, (self._model,))
+        return ProcessPoolExecutor(self._processes, _HelperContext(), _start, (self._model,))
 
 
 def _start(model: Path) -> None:
