@@ -1,5 +1,6 @@
 """The record of what has been recognised, true across workers: log lines, totals and metrics."""
 
+import asyncio
 import json
 import logging
 import os
@@ -56,9 +57,7 @@ class Ledger:
         self._utterances.labels(source, final.status).inc()
         self._wait.labels(source).observe(timing.wait_seconds)
         if totals.max_wait_utterance == name:
-            path = self._folder / f"{os.getpid()}.{source}"
-            path.with_suffix(".new").write_text(json.dumps([timing.wait_seconds, name]))
-            path.with_suffix(".new").replace(path)
+            asyncio.get_running_loop().call_soon(self._share_longest_wait, source, name)
         log.info(
             "%s utterance=%s status=%s audio=%.2fs rtf=%.5f wait=%.4fs"
             " average_wait=%.4fs idle=%.3f%s",
@@ -72,6 +71,13 @@ class Ledger:
             timing.idle_proportion,
             f" text={final.text!r}" if self._log_words else "",
         )
+
+    def _share_longest_wait(self, source: str, name: str) -> None:
+        """In a burst each final waits longer than the last, and only the last is worth a write."""
+        totals, path = self._totals[source], self._folder / f"{os.getpid()}.{source}"
+        if totals.max_wait_utterance == name:
+            path.with_suffix(".new").write_text(json.dumps([totals.max_wait, name]))
+            path.with_suffix(".new").replace(path)
 
     def _add_seconds(self, source: str, timing: Timing) -> None:
         own = TimingTotals()

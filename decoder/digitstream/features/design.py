@@ -1,5 +1,6 @@
 """The description of a front end, and the classic matrices to fill it with."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,9 +33,7 @@ class FrontEndDesign:
     @property
     def frame_seconds(self) -> float:
         """The time from one feature vector to the next."""
-        return self.filterbank.frame_seconds * int(
-            np.prod([c.config.stride for c in self.contexts])
-        )
+        return self.filterbank.frame_seconds * math.prod(c.config.stride for c in self.contexts)
 
 
 def cosine_transform(channels: int, count: int) -> Matrix:
