@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.figures import answer, error_rate, scored, share
 from benchmarks.peer import PEER_RATE, Peer, narrowband, prepared
-from digitstream.audio import to_pcm
+from digitstream.audio import FULL_SCALE, to_pcm
 from digitstream.cli.arguments import load_recognizer
 from digitstream.cli.table import table
 from digitstream.plotting import new_figure
@@ -79,6 +79,8 @@ def _word_errors(
         "Through an 8 kHz mu-law line": changed(clips, telephone),
         "At -20 dB gain": changed(clips, lambda samples: samples * np.float32(decibels(-20))),
         "With noise at 10 dB SNR": in_noise(clips, noises, 10, np.random.default_rng(0)),
+        "Clipped: peaks at twice full scale": _overdriven(clips, 2),
+        "Clipped: peaks at four times full scale": _overdriven(clips, 4),
     }
     parts = {
         f"of them, {name}": [c for c in clips if source(c) == name]
@@ -95,6 +97,10 @@ def _word_errors(
         clean_errors = clean_errors or ours.total.errors
         growth = f"{ours.total.errors / clean_errors:.2f}" if name in degraded else ""
         yield name, error_rate(ours), growth, error_rate(theirs)
+
+
+def _overdriven(clips: list[Clip], times: float) -> list[Clip]:
+    return changed(clips, lambda samples: samples * (times * FULL_SCALE / np.abs(samples).max()))
 
 
 def _is_right(recognizer: Recognizer, clip: Clip) -> bool:
