@@ -170,6 +170,7 @@ def test_record_warns_retakes_resumes_and_never_overwrites(microphone, recognize
         take(first, "[1/2]", joined(0.5, "yes"), "r to retake", "r")
         take(first, "[1/2]", pin, "r to retake", "")
         take(first, "[2/2]", [], "nothing was heard", "q")
+        assert first.communicate(timeout=60)[0] == f"{folder / 'take001.wav'}\n"
     kept = (folder / "take001.wav").read_bytes()
     (folder / "take002.lab").write_text("mine")
     with microphone.start("record", folder, "--prompts", prompts) as second:
