@@ -164,19 +164,18 @@ def is_running(pid):
     return False
 
 
-def test_a_dead_helper_process_is_replaced():
-    with serving("--max-lag", "5") as server:
-        eventually(lambda: len(children(server.process.pid)) == 2)
-        dead, survivor = children(server.process.pid)
-        # The survivor hangs like this whenever the other died holding their queue's lock.
-        os.kill(survivor, signal.SIGSTOP)
-        os.kill(dead, signal.SIGKILL)
-        try:
-            eventually(lambda: not is_running(survivor), 20)
-        finally:
-            with suppress(ProcessLookupError):
-                os.kill(survivor, signal.SIGKILL)
-        eventually(lambda: upload(server, content=encode(sample("pin"))).status_code == 200)
+def test_a_dead_helper_process_is_replaced(small):
+    eventually(lambda: len(children(small.process.pid)) >= 2)
+    dead, survivor, *_ = children(small.process.pid)
+    # The survivor hangs like this whenever the other died holding their queue's lock.
+    os.kill(survivor, signal.SIGSTOP)
+    os.kill(dead, signal.SIGKILL)
+    try:
+        eventually(lambda: not is_running(survivor), 20)
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(survivor, signal.SIGKILL)
+    eventually(lambda: upload(small, content=encode(sample("pin"))).status_code == 200)
 
 
 def test_a_lagging_worker_refuses_new_calls_and_closes_those_far_behind():
