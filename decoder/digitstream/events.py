@@ -1,7 +1,7 @@
 """What the recogniser reports. Each class is also a JSON message, field for field."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from pydantic_core import to_json
 
@@ -9,6 +9,9 @@ from digitstream.timing import Timing, TimingSummary
 
 Status = Literal["match", "no_match", "no_input"]
 Reason = Literal["endpoint", "finalize", "end", "max_length"]
+Cause = Literal["too_short", "too_long", "checksum", "out_of_range", "not_in_grammar", "unsure"]
+Value = str | bool | dict[str, Any] | list[Any] | None
+"""What the caller meant."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,9 @@ class Alternative:
     score: float
     """Log likelihood relative to the best reading: 0 or less."""
     words: list[Word]
+    value: Value = None
+    """`None` only for a best guess that the grammar refuses."""
+    tags: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,8 +62,12 @@ class Final:
     grammar: str
     status: Status
     reason: Reason
+    cause: Cause | None = None
+    """Why the status is `no_match`."""
+    input: Literal["speech", "keypad"] = "speech"
     text: str
     digits: str
+    value: Value = None
     tags: list[str]
     confidence: float | None
     score: float
@@ -107,6 +117,7 @@ class Transcript:
     status: Status | Literal["incomplete"]
     text: str
     digits: str
+    value: Value = None
     utterances: list[Final]
     timing: TimingSummary
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digitstream.events import Alternative, Status, Word
+from digitstream.events import Alternative, Cause, Status, Value, Word
 from digitstream.grammar.compiler import CompiledGrammar
-from digitstream.grammar.numbers import passes_luhn
+from digitstream.grammar.meaning import Meaning
 from digitstream.model.model import Model
 from digitstream.search.confidence import Evidence, Segment, chance_right, gather_evidence
 from digitstream.search.graph import SILENT, SPOKEN
@@ -19,14 +19,18 @@ from digitstream.search.state import Search
 from digitstream.search.traceback import SEGMENT, best_path
 from digitstream.words import UNKNOWN
 
-_CHECKSUM_READINGS = 30
+_MOST_READINGS = 30
+_MENDED_READINGS = 3
+"""How many readings that pass a checksum are offered after one that fails it."""
 _SCORE_TO_LOG_ODDS = 0.2
 
 
 class Verdict(NamedTuple):
     status: Status
+    cause: Cause | None
     text: str
     digits: str
+    value: Value
     tags: list[str]
     confidence: float | None
     score: float
@@ -80,23 +84,28 @@ class Hypothesis:
         ]
         score = sum(segment.score for segment in self.segments)
         if not words and not speech_started:
-            return Verdict("no_input", "", "", [], None, score, [], [])
+            return Verdict("no_input", None, "", "", None, [], None, score, [], [])
 
         spoken = [word for word in words if word.word != UNKNOWN]
-        is_sentence, confidence = self.is_sentence, None
+        meaning, confidence = self._interpret(spoken), None
         if self._model.header.rejection:
-            confidence = round(math.prod(chances) * is_sentence, 4)
-        best = self._alternative(spoken, confidence, 0.0)
-        sure = confidence is None or confidence >= min_confidence
-        if is_sentence and sure and self._checks_out(best):
-            tags = grammar.tags([segment.arc for segment in self.segments], self._last_node)
-            others = list(islice(self._other_readings(best), alternatives))
-            return Verdict("match", best.text, best.digits, tags, confidence, score, words, others)
+            confidence = round(math.prod(chances) * self.is_sentence, 4)
+        cause = meaning.cause
+        if cause == "too_short" and len(spoken) < len(words):
+            cause = "not_in_grammar"
+        elif not cause and confidence is not None and confidence < min_confidence:
+            cause = "unsure"
+        best = _alternative(meaning, spoken, confidence, 0.0)
+        rivals = self._other_readings(meaning, confidence)
+        if not cause:
+            others = list(islice(rivals, alternatives))
+            answer = best.text, best.digits, best.value, best.tags
+            return Verdict("match", None, *answer, confidence, score, words, others)
 
-        wanted = max(alternatives, 3 * grammar.grammar.luhn) + (not spoken)
-        others = list(islice(self._other_readings(best), wanted))
+        wanted = max(alternatives, _MENDED_READINGS * grammar.grammar.has_checksum) + (not spoken)
+        others = list(islice(rivals, wanted))
         guesses = [best, *others] if spoken or not others else others
-        return Verdict("no_match", "", "", [], confidence, score, words, guesses)
+        return Verdict("no_match", cause, "", "", None, [], confidence, score, words, guesses)
 
     def _chances(self) -> list[float]:
         calibration = self.grammar.calibration
@@ -113,30 +122,33 @@ class Hypothesis:
             round(chance, 4) if chance is not None and self._model.header.rejection else None,
         )
 
-    def _alternative(
-        self, words: list[Word], confidence: float | None, score: float
-    ) -> Alternative:
-        spellings = [word.word for word in words]
-        digits = self.grammar.digits(spellings)
-        return Alternative(" ".join(spellings), digits, confidence, round(score, 3), words)
+    def _interpret(self, words: list[Word]) -> Meaning:
+        return self.grammar.grammar.interpret([word.word for word in words])
 
-    def _checks_out(self, reading: Alternative) -> bool:
-        return not self.grammar.grammar.luhn or passes_luhn(reading.digits)
-
-    def _other_readings(self, best: Alternative) -> Iterator[Alternative]:
-        """Sentences of the grammar, best first."""
-        lattice = self.lattice
+    def _other_readings(self, best: Meaning, confidence: float | None) -> Iterator[Alternative]:
+        """Answers that the grammar accepts, each with another meaning, best first."""
+        lattice, seen = self.lattice, {best.gist}
         ends = [end for end, (node, _) in lattice.ends.items() if self.grammar.accepts_at(node)]
-        for reading in islice(lattice.readings(ends), _CHECKSUM_READINGS):
+        for reading in islice(lattice.readings(ends), _MOST_READINGS):
             words = [self._word(*word, None) for word in reading.words]
-            other = self._alternative(words, _rival_chance(best, reading), reading.score)
-            if words and other.text != best.text and self._checks_out(other):
-                yield other
+            meaning = self._interpret(words)
+            if not meaning.cause and meaning.gist not in seen:
+                seen.add(meaning.gist)
+                yield _alternative(
+                    meaning, words, _rival_chance(confidence, reading), reading.score
+                )
 
 
-def _rival_chance(best: Alternative, rival: Reading) -> float | None:
+def _alternative(
+    meaning: Meaning, words: list[Word], confidence: float | None, score: float
+) -> Alternative:
+    text, digits, tags = meaning.text, meaning.digits, list(meaning.tags)
+    return Alternative(text, digits, confidence, round(score, 3), words, meaning.value, tags)
+
+
+def _rival_chance(confidence: float | None, rival: Reading) -> float | None:
     """The best reading's chance of being wrong, or less if the rival is far behind."""
-    if best.confidence is None:
+    if confidence is None:
         return None
     odds = math.exp(_SCORE_TO_LOG_ODDS * rival.score)
-    return round(min(1 - best.confidence, odds / (1 + odds)), 4)
+    return round(min(1 - confidence, odds / (1 + odds)), 4)

@@ -247,17 +247,18 @@ class Stream:
     def _prepare(self, task: _Task) -> tuple[Search, Endpointer]:
         options, header, grammar = task.options, self._model.header, task.grammar.grammar
         beam = options.beam or header.beam
+        wants_rivals = options.alternatives or grammar.has_checksum
         search = new_search(
             task.grammar.graph,
             self._recognizer.gaussians,
             beam=min(beam, 1e30),
-            lattice_beam=header.lattice_beam * (2 if options.alternatives or grammar.luhn else 1),
+            lattice_beam=header.lattice_beam * (2 if wants_rivals else 1),
             word_penalty=header.word_penalty
             if options.word_penalty is None
             else options.word_penalty,
         )
         restart(search)
-        whole = grammar.automaton.bounded or grammar.luhn
+        whole = grammar.one_answer
         return search, endpoint.new_endpointer(options, self._frame_seconds, self._from_file, whole)
 
     def _restart(self, rewind: int) -> None:

@@ -1,6 +1,6 @@
 """The utterances of a file, as one answer."""
 
-from digitstream.events import Final, Status, Transcript, Word
+from digitstream.events import Final, Status, Transcript, Value, Word
 from digitstream.timing import TimingSummary
 from digitstream.words import UNKNOWN
 
@@ -17,10 +17,28 @@ def join_utterances(finals: list[Final], timing: TimingSummary) -> Transcript:
     return Transcript(
         status="match" if all(matched) else "incomplete",
         text=" ".join(final.text or UNKNOWN for final in heard),
-        digits="".join(final.digits for final in heard) if all(matched) else "",
+        digits="".join(final.digits for final in heard) if all(f.digits for f in heard) else "",
+        value=_joined_value(heard) if all(matched) else None,
         utterances=heard,
         timing=timing,
     )
+
+
+def _joined_value(matches: list[Final]) -> Value:
+    """Digits and plain text run on across pauses. Other values are listed."""
+    if len(matches) == 1:
+        return matches[0].value
+    if all(final.value == final.digits for final in matches):
+        return "".join(final.digits for final in matches)
+    if all(final.value == final.text for final in matches):
+        return " ".join(final.text for final in matches)
+    return [final.value for final in matches]
+
+
+def answer_words(text: str, words: list[Word]) -> list[Word]:
+    """Those of the `words` that make up `text`. After a correction, they are the later ones."""
+    earlier = reversed(words)
+    return [next(w for w in earlier if w.word == said) for said in reversed(text.split())][::-1]
 
 
 def timed_words(transcript: Transcript) -> list[Word]:
@@ -28,7 +46,7 @@ def timed_words(transcript: Transcript) -> list[Word]:
     words = []
     for final in transcript.utterances if transcript.text else ():
         if final.status == "match":
-            words += [word for word in final.words if word.word != UNKNOWN]
+            words += answer_words(final.text, final.words)
         else:
             words.append(Word(UNKNOWN, final.words[0].start, final.words[-1].end, None))
     return words

@@ -194,8 +194,9 @@ def test_a_bad_checksum_is_never_mended(recognizer):
     (final,) = finals(hear(recognizer, noisy, grammar=grammar))
     guess, *others = final.alternatives
     assert (final.status, final.digits, guess.digits) == ("no_match", "", REPEATS)
+    assert (final.cause, final.value, guess.value) == ("checksum", None, None)
     assert others
-    assert all(passes_luhn(other.digits) for other in others)
+    assert all(passes_luhn(other.value) for other in others)
 
 
 def test_other_speech_is_rejected_unless_rejection_is_off(recognizer):

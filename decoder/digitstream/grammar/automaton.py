@@ -5,7 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from digitstream.arrays import Indices, Vector
+import numpy as np
+
+from digitstream.arrays import Flags, Indices, Vector
 
 Tags = tuple[str, ...]
 
@@ -29,6 +31,27 @@ class Automaton:
     """The tags passed after the last word, for the nodes that have any."""
     bounded: bool
     """Whether there is a longest sentence."""
+
+    @property
+    def any_speech(self) -> Flags:
+        """For each node, whether the grammar allows any speech there."""
+        return np.zeros(len(self.final_weight), np.bool_)
+
+    def tags(self, sentence: Sequence[str], silent: Collection[str]) -> Tags:
+        """Those along the likeliest path of a sentence."""
+        best: dict[int, tuple[float, Tags]] = dict.fromkeys(self.before_speech(silent), (0.0, ()))
+        for word in sentence if self.arc_tags or self.final_tags else ():
+            following: dict[int, tuple[float, Tags]] = {}
+            for arc in np.flatnonzero(self.arc_word == self.words.index(word)).tolist():
+                if before := best.get(int(self.arc_source[arc])):
+                    path = before[0] + self.arc_weight[arc], before[1] + self.arc_tags.get(arc, ())
+                    target = int(self.arc_target[arc])
+                    following[target] = max(following.get(target, path), path)
+            best = following
+        return max(
+            (weight + self.final_weight[node], tags + self.final_tags.get(node, ()))
+            for node, (weight, tags) in best.items()
+        )[1]
 
     def accepts(self, sentence: Sequence[str], silent: Collection[str] = ()) -> bool:
         """Words that are `silent` may stand anywhere in the sentence without being listed."""

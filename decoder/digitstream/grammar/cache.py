@@ -30,7 +30,9 @@ class GrammarCache:
             *([key.grammar] if isinstance(key.grammar, str) else key.grammar),
             *key.pronunciations,
         ]
-        size = 2 * (graph.arcs.nbytes + graph.states.nbytes) + 200 * len(compiled.arc_tags)
+        size = 2 * (graph.arcs.nbytes + graph.states.nbytes) + 200 * len(
+            compiled.grammar.automaton.arc_tags
+        )
         size += _LEAST_BYTES_EACH + sum(60 + len(text) for text in texts)
         with self._lock:
             self._room += self._entries.pop(key, (None, 0))[1] - size

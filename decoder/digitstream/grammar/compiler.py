@@ -1,6 +1,6 @@
 """Joining a grammar to a model's HMMs, with room for pauses and for speech that does not fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,8 +8,7 @@ import numpy as np
 
 from digitstream.arrays import Records, Vector
 from digitstream.errors import GrammarError
-from digitstream.grammar.automaton import Automaton, Tags
-from digitstream.grammar.numbers import number_digits
+from digitstream.grammar.automaton import Automaton
 from digitstream.grammar.parse import Grammar, Vocabulary, parse_grammar
 from digitstream.lexicon import parse_lexicon
 from digitstream.model.header import Calibration
@@ -36,35 +35,27 @@ class GrammarKey(NamedTuple):
 class CompiledGrammar:
     grammar: Grammar
     graph: Graph
-    arc_tags: Mapping[int, Tags]
-    digit_words: Mapping[str, str]
     calibration: Calibration | None
 
     @property
     def words(self) -> tuple[str, ...]:
-        return self.grammar.automaton.words
+        return self.grammar.words
 
     def accepts_at(self, node: int) -> bool:
         final_weight = self.grammar.automaton.final_weight
         return node < len(final_weight) and bool(final_weight[node] > -np.inf)
 
-    def tags(self, arcs: Sequence[int], last_node: int) -> list[str]:
-        along = [tag for arc in arcs for tag in self.arc_tags.get(arc, ())]
-        return [*along, *self.grammar.automaton.final_tags.get(last_node, ())]
-
     def digits(self, words: Sequence[str]) -> str:
-        if self.grammar.spoken_numbers:
-            return number_digits(words)
-        return "".join([self.digit_words.get(word, "") for word in words])
+        return self.grammar.digits(words)
 
 
 def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
     header = model.header
     given = parse_lexicon("\n".join(key.pronunciations), "pronunciations", GrammarError)
-    grammar = parse_grammar(
-        key.grammar,
-        Vocabulary([*model.words, *given.words], header.digit_words, model.pronunciations),
+    vocabulary = Vocabulary(
+        [*model.words, *given.words], header.digit_words, model.pronunciations, header.silent_words
     )
+    grammar = parse_grammar(key.grammar, vocabulary)
     automaton = grammar.automaton
     hmms = model.word_hmms(automaton.words, given)
     silent = np.isin(automaton.words, header.silent_words)
@@ -75,7 +66,7 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
         _arcs(automaton.arc_source, automaton.arc_target, words, kinds[words], automaton.arc_weight)
     ]
     stop = np.maximum(automaton.final_weight, _LAST_RESORT)
-    progress = _progress(automaton, ~silent[words])
+    progress = _progress(grammar, silent)
     unstarted = list(automaton.before_speech(header.silent_words if silent.any() else ()))
     stop[unstarted] = np.maximum(stop[unstarted], _SAYING_NOTHING)
     progress[unstarted] = graph.UNSTARTED
@@ -91,10 +82,11 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
         fillers.append((garbage, graph.GARBAGE, -calibration.garbage_penalty))
         stop = np.where(automaton.final_weight > -np.inf, stop, off_grammar)
         stop[0] = 0
-        if _needs_free_loop(automaton):
+        if _needs_free_loop(grammar.answers):
             # The grammar's words in any order: what was said, when it was not a sentence.
-            free, each = len(stop), np.arange(len(hmms))
-            parts += [_arcs(0, free, each, kinds, off_grammar), _arcs(free, free, each, kinds, 0)]
+            free, each = len(stop), np.arange(len(grammar.answers.words))
+            parts.append(_arcs(0, free, each, kinds[each], off_grammar))
+            parts.append(_arcs(free, free, each, kinds[each], 0))
             stop, progress = np.append(stop, 0), np.append(progress, graph.EXTENDABLE)
 
     for hmm, kind, weight in fillers:
@@ -104,12 +96,9 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
 
     arcs = np.concatenate(parts, dtype=ARC)
     order = np.argsort(arcs["source"], kind="stable")
-    moved_to = np.argsort(order)
     return CompiledGrammar(
         grammar,
         build_graph(arcs[order], stop.astype(np.float32), progress, hmms),
-        {int(moved_to[arc]): tags for arc, tags in automaton.arc_tags.items()},
-        header.digit_words,
         calibration,
     )
 
@@ -122,9 +111,11 @@ def _arcs(*columns: np.ndarray | float) -> Records:
     return arcs
 
 
-def _progress(automaton: Automaton, spoken_arcs: np.ndarray) -> np.ndarray:
-    ending: Vector = automaton.final_weight
-    goes_on = np.isin(np.arange(len(ending)), automaton.arc_source[spoken_arcs])
+def _progress(grammar: Grammar, silent: np.ndarray) -> np.ndarray:
+    """An answer is complete when nothing but a wrapper can follow it."""
+    ending: Vector = grammar.automaton.final_weight
+    answers = grammar.answers
+    goes_on = np.isin(np.arange(len(ending)), answers.arc_source[~silent[answers.arc_word]])
     finished = np.where(goes_on, graph.EXTENDABLE, graph.COMPLETE)
     return np.where(ending > -np.inf, finished, graph.UNFINISHED)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
@@ -10,7 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from digitstream.errors import GrammarError
 from digitstream.grammar.automaton import Automaton
-from digitstream.grammar.numbers import NUMBERS_JSGF
+from digitstream.grammar.meaning import Meaning
+from digitstream.grammar.numbers import NUMBERS_JSGF, number_digits, passes_luhn
 from digitstream.grammar.sketch import Sketch
 from digitstream.grammar.spelling import Speller
 from digitstream.grammar.wordnet import sketch_wordnet
@@ -35,6 +36,7 @@ class Vocabulary(NamedTuple):
     digit_words: Mapping[str, str]
     pronunciations: Callable[[str], object]
     """Empty for a word that cannot be said."""
+    silent_words: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,51 @@ class Grammar:
     automaton: Automaton
     spoken_numbers: bool = False
     """Whether words such as "twenty" and "double" count towards the digits."""
-    luhn: bool = False
+    has_checksum: bool = False
+    digit_words: Mapping[str, str] = field(default_factory=dict)
+    silent_words: Sequence[str] = ()
+
+    @property
+    def answers(self) -> Automaton:
+        """The sentences without wrappers. Its nodes and words are the first of `automaton`."""
+        return self.automaton
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """How results spell the words of `automaton`."""
+        return self.automaton.words
+
+    @property
+    def one_answer(self) -> bool:
+        """Whether a file holds a single answer, which must not be split at pauses."""
+        return self.automaton.bounded or self.has_checksum
+
+    def digits(self, words: Sequence[str]) -> str:
+        if self.spoken_numbers:
+            return number_digits(words)
+        return "".join([self.digit_words.get(word, "") for word in words])
+
+    def interpret(self, words: Sequence[str]) -> Meaning:
+        text, digits = " ".join(words), self.digits(words)
+        if not words or not self.automaton.accepts(words, self.silent_words):
+            return Meaning(text, digits, cause="not_in_grammar")
+        if self.has_checksum and not passes_luhn(digits):
+            return Meaning(text, digits, cause="checksum")
+        numeric = self.spoken_numbers or "digits" in self.name
+        value = digits if numeric else text
+        return Meaning(
+            text, digits, value, self.automaton.tags(words, self.silent_words), gist=value
+        )
 
 
 def parse_grammar(source: str | Sequence[str], vocabulary: Vocabulary) -> Grammar:
+    grammar = _parse(source, vocabulary)
+    return replace(
+        grammar, digit_words=vocabulary.digit_words, silent_words=vocabulary.silent_words
+    )
+
+
+def _parse(source: str | Sequence[str], vocabulary: Vocabulary) -> Grammar:
     if sum(map(len, [source] if isinstance(source, str) else source)) > MAX_CHARACTERS:
         raise GrammarError(f"the grammar is longer than {MAX_CHARACTERS:,} characters")
     speller = Speller(vocabulary.digit_words, frozenset(vocabulary.words))
