@@ -19,9 +19,9 @@ from digitstream_server.connection import Connection
 from digitstream_server.errors import OPENAI_PATH, error_response
 from digitstream_server.guard import Guard
 from digitstream_server.ledger import Stats, read_metrics
-from digitstream_server.native import NativeSession
+from digitstream_server.native import NativeDialect
 from digitstream_server.uploads import recognise_upload
-from digitstream_server.vosk import VoskSession
+from digitstream_server.vosk import VoskDialect
 from digitstream_server.worker import Worker
 
 _PAGE = Path(__file__).with_name("page")
@@ -40,16 +40,16 @@ def create_app(worker: Worker) -> FastAPI:
 
     @app.exception_handler(DigitstreamError)
     async def refuse(request: Request, error: DigitstreamError) -> Response:
-        worker.ledger.errors.labels(error.code).inc()
+        worker.ledger.count_error(error)
         return error_response(error, request.scope["path"])
 
     @app.websocket("/v1/stream")
     async def stream(websocket: WebSocket) -> None:
-        await Connection(worker, websocket, NativeSession).serve()
+        await Connection(worker, websocket, NativeDialect()).serve()
 
     @app.websocket("/")
     async def vosk(websocket: WebSocket) -> None:
-        await Connection(worker, websocket, VoskSession).serve()
+        await Connection(worker, websocket, VoskDialect()).serve()
 
     @app.websocket("/{path:path}")
     async def elsewhere(websocket: WebSocket) -> None:

@@ -34,7 +34,7 @@ class Guard:
                 if method in (None, "POST"):
                     stack.enter_context(self._worker.slot(UPLOAD if method else LIVE))
             except DigitstreamError as error:
-                self._worker.ledger.errors.labels(error.code).inc()
+                self._worker.ledger.count_error(error)
                 return await error_response(error, path)(scope, receive, send)
             return await self._app(scope, receive, send)
 

@@ -12,6 +12,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
+from digitstream.errors import DigitstreamError
 from digitstream.events import Final
 from digitstream.timing import Timing, TimingSummary, TimingTotals
 
@@ -71,6 +72,9 @@ class Ledger:
             timing.idle_proportion,
             f" text={final.text!r}" if self._log_words else "",
         )
+
+    def count_error(self, error: DigitstreamError) -> None:
+        self.errors.labels(error.code).inc()
 
     def _share_longest_wait(self, source: str, name: str) -> None:
         """In a burst each final waits longer than the last, and only the last is worth a write."""

@@ -1,42 +1,46 @@
 """The service's own websocket dialect, at `/v1/stream`."""
 
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
 from digitstream.errors import DigitstreamError
-from digitstream.events import Configured, Event, Ready, Summary, as_json
+from digitstream.events import as_json
+from digitstream_server.commands import (
+    Cancel,
+    Command,
+    Compiling,
+    Configure,
+    Control,
+    End,
+    Finalize,
+    Report,
+    Request,
+)
+from digitstream_server.dialect import Dialect
 from digitstream_server.errors import MessageError, error_message
-from digitstream_server.session import Session
 
-_TYPES = ("configure", "finalize", "cancel", "end")
+_COMMANDS: dict[str, type[Control]] = {"finalize": Finalize, "cancel": Cancel, "end": End}
+"""A message's other fields are those of its command."""
 
 
-class NativeSession(Session):
-    def greeting(self) -> list[str]:
-        return [as_json(Ready(model=self.model_name, sample_rate=self.stream.sample_rate))]
-
-    def control(self, message: dict[str, object], queued: float) -> tuple[list[Event], list[str]]:
-        kind, fields = message.get("type"), {k: v for k, v in message.items() if k != "type"}
-        if kind not in _TYPES:
-            raise MessageError(f"unknown type {kind!r:.60}; the types are {', '.join(_TYPES)}")
+class NativeDialect(Dialect):
+    def read(self, message: dict[str, Any]) -> list[Request]:
+        kind = message.pop("type", None)
         if kind == "configure":
-            self.configure(fields)
-            return [], [as_json(Configured(grammar=self.stream.grammar))]
-        if fields:
-            raise MessageError(f"{kind} takes no {next(iter(fields))!r:.60}")
-        if kind == "end":
-            return self.end(queued)
-        if kind == "cancel":
-            self.stream.cancel()
-            return [], []
-        events = self.stream.finalize(queued)
-        return events, self.replies(events)
+            return [Configure(message)]
+        if not isinstance(kind, str) or kind not in _COMMANDS:
+            known = ", ".join(["configure", *_COMMANDS])
+            raise MessageError(f"unknown type {kind!r:.60}; the types are {known}")
+        wanted = {field.name for field in fields(_COMMANDS[kind])}
+        if extra := message.keys() - wanted:
+            raise MessageError(f"{kind} takes no {min(extra)!r:.60}")
+        if missing := wanted - message.keys():
+            raise MessageError(f"{kind} needs {min(missing)!r}")
+        return [_COMMANDS[kind](**message)]
 
-    def replies(self, events: list[Event]) -> list[str]:
-        return [as_json(event) for event in events]
+    def write(self, command: Command, reports: Sequence[Report]) -> list[str]:
+        return [as_json(report) for report in reports if not isinstance(report, Compiling)]
 
-    def end(self, queued: float) -> tuple[list[Event], list[str]]:
-        events = self.stream.finish(queued)
-        self.finished = True
-        return events, [*self.replies(events), as_json(Summary(timing=self.stream.timing))]
-
-    @staticmethod
-    def complaint(error: DigitstreamError) -> list[str]:
+    def write_error(self, error: DigitstreamError) -> list[str]:
         return [as_json(error_message(error))]

@@ -11,10 +11,8 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets import CloseCode
 
 from digitstream.events import Event
+from digitstream_server.turns import SLICE_BYTES, TURN_SECONDS
 
-SLICE_BYTES = 2048
-TURN_SECONDS = 0.0005
-"""A client gets slices of its data dealt with for this long, and then the others get a turn."""
 _MOST_QUEUED = 64
 _MOST_FRAGMENTS = 20_000
 _HANDSHAKES = asyncio.Semaphore(8)
@@ -29,6 +27,8 @@ class Shortcut:
     Waking it through ASGI for every chunk costs as much as the decoding does.
     """
 
+    is_closed: Callable[[], bool]
+    """For a handler that is busy with something else than receiving."""
     decode: Callable[[bytes], list[Event] | None] = lambda _: None
     """`None` sends the message the usual way. Events arrive under the key `events`."""
 
@@ -48,7 +48,7 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         self._unparsed = bytearray()
         self._turn_ends = 0.0
         self._handler_waits = False
-        self.shortcut = Shortcut()
+        self.shortcut = Shortcut(lambda: self.transport.is_closing())
 
     def data_received(self, data: bytes) -> None:
         small = len(data) <= SLICE_BYTES and self.queue.qsize() < _MOST_QUEUED
@@ -120,7 +120,7 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         async with _HANDSHAKES:
             await asyncio.sleep(0)
         await super().run_asgi()
-        self.shortcut = Shortcut()
+        self.shortcut = Shortcut(self.transport.is_closing)
         # The client's answer to our close may be behind audio that nobody has parsed.
         while not self.disconnected:
             await self.receive()

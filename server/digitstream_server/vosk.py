@@ -1,23 +1,31 @@
 """The websocket dialect of vosk-server, at `/`: exactly one reply to each audio message."""
 
 import json
+from collections.abc import Sequence
 from typing import Annotated
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field, ValidationError
 
 from digitstream.errors import DigitstreamError, OptionError
-from digitstream.events import Alternative, Event, Final, Partial, Word
+from digitstream.events import Alternative, Final, Partial, Word
 from digitstream.options import MAX_ALTERNATIVES, StreamOptions
-from digitstream.recognizer import Recognizer
 from digitstream.words import UNKNOWN
+from digitstream_server.commands import (
+    Audio,
+    Command,
+    Configure,
+    End,
+    Finalize,
+    Report,
+    Request,
+    Start,
+)
+from digitstream_server.dialect import Dialect
 from digitstream_server.errors import MessageError
-from digitstream_server.session import Session
 
 _DEFAULT_RATE = 8000
 _VOSK_UNKNOWN = "[unk]"
-_PROMPT_GAP_SECONDS = 2.0
-"""A PBX sends no reset between prompts. It just stops sending."""
 
 
 class _Config(BaseModel):
@@ -29,56 +37,45 @@ class _Config(BaseModel):
     phrase_list: list[str] | None = None
 
 
-class VoskSession(Session):
-    answers_every_chunk = True
+class VoskDialect(Dialect):
+    reads_audio = True
 
-    def __init__(self, recognizer: Recognizer, options: StreamOptions) -> None:
-        super().__init__(
-            recognizer, options.updated({"sample_rate": options.sample_rate or _DEFAULT_RATE})
-        )
-        self._with_words, self._most_readings, self._heard_audio = True, options.alternatives, False
+    def __init__(self) -> None:
+        self._with_words, self._most_readings, self._heard_audio = True, 0, False
         self._partial = _NOTHING_YET
 
-    def resume(self, silent_seconds: float, audio: bytes) -> None:
-        recording_seconds = len(audio) / 2 / (self.stream.sample_rate or _DEFAULT_RATE)
-        if silent_seconds - recording_seconds > _PROMPT_GAP_SECONDS:
-            self.stream.cancel()
-            self._partial = _NOTHING_YET
+    def start(self, options: StreamOptions) -> Start:
+        self._most_readings = options.alternatives
+        return Start(options.updated({"sample_rate": options.sample_rate or _DEFAULT_RATE}))
 
-    def control(self, message: dict[str, object], queued: float) -> tuple[list[Event], list[str]]:
+    def read(self, message: dict[str, object]) -> list[Request]:
         if "config" in message:
-            if not self._heard_audio:
-                self._configure(message["config"])
-            return [], []
+            return [] if self._heard_audio else [self._configure(message["config"])]
         if "eof" in message:
-            return self.end(queued)
-        if "reset" not in message:
-            raise MessageError("a text message must hold config, eof or reset")
-        events = self.stream.finalize(queued)
-        return events, [self._final(_finals(events))]
+            return [End()]
+        if "reset" in message:
+            return [Finalize()]
+        raise MessageError("a text message must hold config, eof or reset")
 
-    def replies(self, events: list[Event]) -> list[str]:
-        self._heard_audio = True
-        if not events:
-            return [self._partial]
-        last, finals = events[-1], _finals(events)
+    def write(self, command: Command, reports: Sequence[Report]) -> list[str]:
+        if isinstance(command, Audio):
+            self._heard_audio = True
+            return [self._answer_audio(reports) if reports else self._partial]
+        return [self._final(_finals(reports))] if isinstance(command, Finalize | End) else []
+
+    def write_error(self, error: DigitstreamError) -> list[str]:
+        return []
+
+    def _answer_audio(self, reports: Sequence[Report]) -> str:
+        last, finals = reports[-1], _finals(reports)
         reply = self._final(finals) if finals else None
         if isinstance(last, Partial | Final):
             self._partial = (
                 _encode({"partial": last.text}) if isinstance(last, Partial) else _NOTHING_YET
             )
-        return [reply or self._partial]
+        return reply or self._partial
 
-    def end(self, queued: float) -> tuple[list[Event], list[str]]:
-        events = self.stream.finish(queued)
-        self.finished = True
-        return events, [self._final(_finals(events))]
-
-    @staticmethod
-    def complaint(error: DigitstreamError) -> list[str]:
-        return []
-
-    def _configure(self, given: object) -> None:
+    def _configure(self, given: object) -> Configure:
         try:
             config = _Config.model_validate(given)
         except ValidationError as error:
@@ -90,14 +87,14 @@ class VoskSession(Session):
         if config.sample_rate is not None:
             changes["sample_rate"] = round(config.sample_rate)
         if config.max_alternatives is not None:
-            changes["alternatives"] = min(int(config.max_alternatives), MAX_ALTERNATIVES)
+            self._most_readings = min(int(config.max_alternatives), MAX_ALTERNATIVES)
+            changes["alternatives"] = self._most_readings
         # Vosk allows the words of its phrases in any order, and skips those that it lacks.
         if listed := " ".join(config.phrase_list or ()).replace(_VOSK_UNKNOWN, "").strip():
             changes["grammar"] = f"loop?{urlencode({'words': listed, 'unknown': 'skip'})}"
-        self.configure(changes)
-        self._most_readings = self.stream.options.alternatives
         if "words" in config.model_fields_set:
             self._with_words = bool(config.words)
+        return Configure(changes)
 
     def _final(self, finals: list[Final]) -> str:
         """One reply for all the `finals` of a message. A rejected one among them leaves a mark."""
@@ -129,9 +126,9 @@ class VoskSession(Session):
         return {"result": details} if details and self._with_words else {}
 
 
-def _finals(events: list[Event]) -> list[Final]:
+def _finals(reports: Sequence[Report]) -> list[Final]:
     """Those in which something was heard: to a PBX, any final is the caller's answer."""
-    return [event for event in events if isinstance(event, Final) and event.words]
+    return [report for report in reports if isinstance(report, Final) and report.words]
 
 
 def _sure(confidence: float | None) -> float:

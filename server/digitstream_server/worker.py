@@ -3,12 +3,10 @@
 import asyncio
 import gc
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-from digitstream.grammar.compiler import CompiledGrammar, GrammarKey
 from digitstream.options import FileOptions, StreamOptions
 from digitstream.parallel import usable_cores
 from digitstream.recognizer import Recognizer
@@ -18,22 +16,10 @@ from digitstream_server.jobs import Jobs
 from digitstream_server.lag import LagMonitor
 from digitstream_server.ledger import LIVE, Ledger
 from digitstream_server.settings import Settings
-
-Result = TypeVar("Result")
+from digitstream_server.turns import SpareTime
 
 MODEL_FILE = "model.npz"
 """In the run's folder: a copy, so that every process has the same whatever happens to the file."""
-
-
-class GrammarNeeded(Exception):  # noqa: N818
-    """Not a failure: the action can be tried again once the grammar is compiled."""
-
-    def __init__(self, key: GrammarKey) -> None:
-        self.key = key
-
-
-def _compile_elsewhere(key: GrammarKey) -> CompiledGrammar:
-    raise GrammarNeeded(key)
 
 
 class Worker:
@@ -44,9 +30,8 @@ class Worker:
         self.recognizer = recognizer or Recognizer.load(folder / MODEL_FILE)
         self.recognizer.warm_up()
         self.recognizer.compile(self.stream_defaults)
-        self.recognizer.compiler = _compile_elsewhere
         self.ledger = Ledger(folder, settings.log_words)
-        self.lag = LagMonitor()
+        self.lag, self.spare_time = LagMonitor(), SpareTime()
         processes = settings.upload_processes or max(usable_cores() // settings.workers, 1)
         self.jobs = Jobs(folder / MODEL_FILE, processes)
         self._open: Counter[str] = Counter()
@@ -75,7 +60,8 @@ class Worker:
         most = self.settings.max_streams if source == LIVE else self.settings.max_uploads
         if self._open[source] >= most:
             raise OverloadedError(f"the server is at its limit of {most} {source} connections")
-        if self._open[LIVE] and self.lag.sustained > self.settings.max_lag:
+        lag = max(self.lag.sustained, self.spare_time.delay)
+        if self._open[LIVE] and lag > self.settings.max_lag:
             raise OverloadedError("the server is too busy to take more work")
         self._open[source] += 1
         try:
@@ -84,14 +70,10 @@ class Worker:
         finally:
             self._open[source] -= 1
 
-    async def with_grammar(self, action: Callable[[], Result]) -> Result:
-        """Run `action`, first compiling elsewhere any grammar that it turns out to need."""
-        try:
-            return action()
-        except GrammarNeeded as needed:
-            key = needed.key
-        self.recognizer.grammars.put(key, await self.jobs.compile(key))
-        return action()
+    @property
+    def share(self) -> float:
+        """The part of this worker's time that each call can count on."""
+        return 1 / max(self._open[LIVE], 1)
 
     async def _publish_lag(self) -> None:
         while True:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from websockets.exceptions import ConnectionClosed
 
 from benchmarks.encoding import encode
 from digitstream.corpus import read_corpus, read_transcripts
@@ -17,12 +18,9 @@ from digitstream.grammar.compiler import GrammarKey, compile_grammar
 from digitstream.htk.files import HtkFiles
 from digitstream.htk.importer import import_htk
 from digitstream.options import StreamOptions
-from digitstream_server.native import NativeSession
-from digitstream_server.session import parse_control
-from digitstream_server.vosk import VoskSession
 from tests.lab.test_corpus import LAYOUTS, MLF, TIMED_MLF
 from tests.lab.test_htk import FILES
-from tests.support import finals, sample
+from tests.support import finals, open_socket, sample
 
 WORDNET = (
     "VERSION=1.0\nN=3 L=2\nI=0 W=!NULL\nI=1 W=ONE\nI=2\nJ=0 S=0 E=1 l=-0.5\nJ=1 S=1 E=2 W=two\n"
@@ -159,20 +157,24 @@ MESSAGES = st.one_of(
 )
 
 
-@pytest.mark.parametrize("dialect", [NativeSession, VoskSession])
+@pytest.mark.parametrize(
+    ("path", "ending"), [("/v1/stream", '{"type": "end"}'), ("/", '{"eof" : 1}')]
+)
 @settings(max_examples=400)
 @given(st.lists(MESSAGES, max_size=10))
-def test_the_message_handler(recognizer, dialect, messages):
-    session, replies = dialect(recognizer, StreamOptions(sample_rate=16_000)), []
-    for message in messages:
-        with suppress(DigitstreamError):
-            if isinstance(message, bytes):
-                replies += (own := session.replies(session.stream.feed(message)))
-                assert len(own) == 1 or dialect is NativeSession
-            else:
-                replies += session.control(parse_control(message), 0.0)[1]
-    _, last = refused_clearly(lambda: session.end(0.0)) or ([], [])
-    for reply in [*replies, *last]:
+def test_the_message_handler(server, path, ending, messages):
+    replies = []
+    with open_socket(server, f"{path}?sample_rate=16000") as socket:
+        with suppress(ConnectionClosed):
+            for message in [*messages, ending]:
+                socket.send(message)
+        with suppress(ConnectionClosed):
+            replies += socket
+    assert socket.close_code in (1000, 1008)
+    if path == "/" and socket.close_code == 1000:
+        answered = [m for m in messages if isinstance(m, bytes) or m == '{"reset" : 1}']
+        assert len(replies) == len(answered) + 1
+    for reply in replies:
         assert json.loads(reply, parse_constant=pytest.fail).keys() & {"type", "text", "partial"}
 
 

@@ -4,6 +4,7 @@ import json
 import socket as sockets
 import time
 
+import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -94,11 +95,19 @@ def test_asterisk(server):
         assert socket.subprotocol == "ws"
         assert "Sec-WebSocket-Extensions" not in socket.response.headers
         assert texts(speak(socket, joined("pin", 1, rate=8000))) == [PIN_TEXT]
-        # The dialplan moves on in mid-answer, plays the next prompt, and sends no reset.
-        assert speak(socket, sample("phone", 8000)[:12_000])[-1]["partial"]
-        time.sleep(3)
+        time.sleep(2.5)  # The next prompt plays, and no reset is sent.
         assert texts(speak(socket, joined("pin", 1, rate=8000))) == [PIN_TEXT]
         socket.send(EOF)
+
+
+@pytest.mark.parametrize("samples_before", [12_000, None], ids=["in mid-number", "after it"])
+def test_a_stall_loses_no_speech(server, samples_before):
+    audio = sample("phone", 8000)
+    with open_socket(server, "/") as socket:
+        speak(socket, audio[:samples_before])
+        time.sleep(2.5)
+        replies = speak(socket, np.append(audio[samples_before or len(audio) :], quiet(2, 8000)))
+    assert texts(replies) == ["five five five zero one three seven eight six two"]
 
 
 def test_a_pbx_is_never_pinged(server):

@@ -1,0 +1,197 @@
+"""One live call, whatever carries it: commands are obeyed in turn and within the limits."""
+
+import asyncio
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Protocol
+
+from digitstream.errors import AudioError, DigitstreamError
+from digitstream.events import Configured, Event, Final, Ready, Summary
+from digitstream.options import StreamOptions
+from digitstream.stream import Stream
+from digitstream_server import client_options
+from digitstream_server.commands import (
+    Audio,
+    Cancel,
+    Command,
+    Compiling,
+    Configure,
+    Control,
+    Decoded,
+    End,
+    Finalize,
+    Report,
+    Request,
+    Start,
+)
+from digitstream_server.errors import IdleError, OverloadedError, ShutdownError
+from digitstream_server.ledger import LIVE
+from digitstream_server.turns import Turns
+from digitstream_server.worker import Worker
+
+_CHECK_SECONDS = 0.5
+
+
+class Line(Protocol):
+    """A call's view of its client. `receive` and `send` raise once the client has gone."""
+
+    async def receive(self) -> Sequence[Request]:
+        """What the next message asks for."""
+
+    async def send(self, command: Command, reports: Sequence[Report]) -> None: ...
+
+    async def refuse(self, error: DigitstreamError) -> None:
+        """Tell the client of a bad message, or raise `error` if the call cannot go on."""
+
+
+class Call:
+    _stream: Stream
+    """From the `Start` command on."""
+
+    def __init__(self, worker: Worker, line: Line, name: str) -> None:
+        self._worker, self._line, self._name = worker, line, name
+        self._queued = worker.lag.queued
+        self._turns = Turns(worker.spare_time)
+        self._next_check = 0.0
+        self._finished = False
+
+    async def run(self, start: Start) -> None:
+        """However the server ends a call, the caller first gets an answer for what was said."""
+        idle_seconds = self._worker.settings.idle_seconds
+        error: DigitstreamError
+        await self._report(start, await self._start(start))
+        try:
+            async with asyncio.timeout(idle_seconds) as idle:
+                while not self._finished:
+                    await self._attend(idle)
+                return
+        except TimeoutError:
+            error = IdleError(f"nothing was received for {idle_seconds:g} seconds")
+        except asyncio.CancelledError:
+            error = ShutdownError("the server is stopping")
+        if self._stream.in_speech and not self._finished:
+            await self._report(End(), self._obey(End()))
+        raise error
+
+    def decode_at_once(self, audio: bytes) -> list[Event] | None:
+        """The short way, taken a hundred times a second. `None` asks for an `Audio` command."""
+        now = perf_counter()
+        if now > self._next_check or len(audio) > self._turns.prompt_bytes:
+            return None
+        try:
+            events = self._stream.feed(audio, self._queued(now))
+        except DigitstreamError:
+            return None  # A refused chunk changes nothing, so the command is refused as well.
+        self._turns.charge_promptly(perf_counter() - now)
+        return events
+
+    async def _attend(self, idle: asyncio.Timeout) -> None:
+        """Deal with one message. A bad one ends the call only if audio is lost with it."""
+        try:
+            commands = await self._line.receive()
+        except DigitstreamError as error:
+            await self._refuse(error)
+            return
+        self._check(idle)
+        if not commands:
+            await asyncio.sleep(0)
+        for command in commands:
+            try:
+                await self._report(command, await self._carry_out(command))
+            except DigitstreamError as error:
+                if isinstance(command, Audio) or isinstance(error, AudioError):
+                    raise
+                await self._refuse(error)
+                return
+
+    async def _refuse(self, error: DigitstreamError) -> None:
+        await self._line.refuse(error)
+        await asyncio.sleep(0)
+
+    def _check(self, idle: asyncio.Timeout) -> None:
+        """The limits, which are too costly to look at for every message."""
+        if (now := perf_counter()) < self._next_check:
+            return
+        self._next_check, settings = now + _CHECK_SECONDS, self._worker.settings
+        self._check_backlog()
+        self._turns.earn(self._worker.share * _CHECK_SECONDS)
+        deadline = asyncio.get_running_loop().time() + settings.idle_seconds
+        if deadline - (idle.when() or 0) > settings.idle_seconds / 100:
+            idle.reschedule(deadline + _CHECK_SECONDS)
+
+    def _check_backlog(self) -> None:
+        if (backlog := self._stream.backlog) > self._worker.settings.max_backlog:
+            raise OverloadedError(f"the server fell {backlog:.1f} seconds behind")
+
+    async def _start(self, command: Start) -> list[Report]:
+        recognizer, options = self._worker.recognizer, command.options
+        await self._compile(command, options)
+        self._stream = recognizer.stream(**dict(options))
+        return [Ready(model=recognizer.model.header.name, sample_rate=options.sample_rate)]
+
+    async def _carry_out(self, command: Request) -> Sequence[Report]:
+        if isinstance(command, Decoded):
+            return command.events
+        if isinstance(command, Audio):
+            return await self._feed(command.data)
+        waited = await self._turns.take()
+        if isinstance(command, Configure):
+            options = client_options.apply(self._stream.options, command.changes)
+            await self._compile(command, options)
+        started = perf_counter()
+        reports = self._obey(command, waited + self._queued(started))
+        self._turns.charge(perf_counter() - started)
+        return reports
+
+    def _obey(self, command: Control, queued: float = 0.0) -> Sequence[Report]:
+        match command:
+            case Configure(changes):
+                self._stream.configure(**changes)
+                self._turns.expect_other_costs()
+                return [Configured(grammar=self._stream.grammar)]
+            case Finalize():
+                return self._stream.finalize(queued)
+            case Cancel():
+                self._stream.cancel()
+                return []
+            case End():
+                self._finished = True
+                events = self._stream.finish(queued)
+                return [*events, Summary(timing=self._stream.timing)]
+
+    async def _compile(self, command: Command, options: StreamOptions) -> None:
+        """Put the grammar in the cache, where the stream must look for it before any `await`."""
+        recognizer = self._worker.recognizer
+        key = recognizer.grammar_key(options)
+        if recognizer.grammars.get(key):
+            return
+        job = asyncio.create_task(self._worker.jobs.compile(key))
+        try:
+            while not (await asyncio.wait([job], timeout=_CHECK_SECONDS))[0]:
+                await self._line.send(command, [Compiling()])
+        finally:
+            job.cancel()
+        recognizer.grammars.put(key, job.result())
+
+    async def _feed(self, audio: bytes) -> list[Event]:
+        """A slice at a time, with turns for the other calls between."""
+        events: list[Event] = []
+        turns, position = self._turns, 0
+        while position < len(audio):
+            waited = await turns.take()
+            piece, started = audio[position : position + turns.slice_bytes], perf_counter()
+            events += self._stream.feed(piece, waited + self._queued(started))
+            turns.charge(perf_counter() - started, len(piece))
+            position += len(piece)
+            self._check_backlog()
+        return events
+
+    async def _report(self, command: Command, reports: Sequence[Report]) -> None:
+        """Replies go first, and other calls' too, as callers are waiting and the log is not."""
+        try:
+            await self._line.send(command, reports)
+        finally:
+            for report in reports:
+                if isinstance(report, Final):
+                    record = self._worker.ledger.record
+                    asyncio.get_running_loop().call_soon(record, LIVE, self._name, report)

@@ -1,0 +1,59 @@
+"""What a client can ask of a call, in any dialect, and what the call reports back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from digitstream.events import Event, Message
+from digitstream.options import StreamOptions
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """The first command of every call."""
+
+    options: StreamOptions
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """Audio that `Call.decode_at_once` has already dealt with."""
+
+    events: list[Event]
+
+
+@dataclass(frozen=True, slots=True)
+class Configure:
+    changes: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Finalize:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Cancel:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    pass
+
+
+Control = Configure | Finalize | Cancel | End
+Request = Audio | Decoded | Control
+Command = Start | Request
+
+
+@dataclass(frozen=True, slots=True)
+class Compiling:
+    """The command's grammar is taking a while, and its other reports will follow."""
+
+
+Report = Message | Compiling

@@ -1,0 +1,83 @@
+"""How the calls of a worker share its one event loop."""
+
+import asyncio
+from collections import deque
+from statistics import median
+from time import perf_counter
+
+TURN_SECONDS = 0.0005
+"""A client's data is dealt with for this long, and then the others get a turn."""
+SLICE_BYTES = 2048
+"""The most that is parsed or decoded in one go."""
+
+_LEAST_SLICE_BYTES = 128
+_SAVINGS_SECONDS = 0.005
+_REMEMBERED_WAITS = 9
+
+
+class SpareTime:
+    """One turn for each round of the event loop, which all calls past their share queue for.
+
+    However many they are, the other calls wait for one of them at a time. So when the worker is
+    overloaded, the calls that cause it are the ones that fall behind and are closed.
+    """
+
+    def __init__(self) -> None:
+        self._queue = asyncio.Lock()
+        self._waits = deque([0.0], _REMEMBERED_WAITS)
+
+    async def wait(self) -> None:
+        asked = perf_counter()
+        async with self._queue:
+            await asyncio.sleep(0)
+        self._waits.append(perf_counter() - asked)
+
+    @property
+    def delay(self) -> float:
+        """How long a turn takes to come, of late."""
+        return median(self._waits) if self._queue.locked() else 0.0
+
+
+class Turns:
+    """One call's account of the time that it takes. Costs differ a hundredfold with the grammar."""
+
+    __slots__ = ("_credit", "_in_turn", "_spare", "prompt_bytes", "slice_bytes")
+
+    def __init__(self, spare: SpareTime) -> None:
+        self.slice_bytes = _LEAST_SLICE_BYTES
+        """As much audio as is likely to be decoded within a turn."""
+        self.prompt_bytes = 0
+        """The largest chunk that may be decoded without asking for a turn."""
+        self._spare = spare
+        self._credit, self._in_turn = _SAVINGS_SECONDS, 0.0
+
+    def earn(self, seconds: float) -> None:
+        """Neither savings nor debts are kept for long."""
+        self._credit = min(max(self._credit, -_SAVINGS_SECONDS), _SAVINGS_SECONDS) + seconds
+
+    def charge_promptly(self, seconds: float) -> None:
+        """For a chunk within `prompt_bytes`."""
+        self._credit -= seconds
+        if seconds > TURN_SECONDS or self._credit < 0:
+            self.prompt_bytes = 0
+
+    def charge(self, seconds: float, decoded_bytes: int = 0) -> None:
+        self._credit -= seconds
+        self._in_turn += seconds
+        if decoded_bytes and seconds > TURN_SECONDS:
+            slices = int(decoded_bytes * TURN_SECONDS / seconds) // _LEAST_SLICE_BYTES
+            self.slice_bytes = max(slices, 1) * _LEAST_SLICE_BYTES
+        elif decoded_bytes == self.slice_bytes and 2 * seconds < TURN_SECONDS:
+            self.slice_bytes = min(2 * self.slice_bytes, SLICE_BYTES)
+        self.prompt_bytes = self.slice_bytes if self._credit >= 0 else 0
+
+    def expect_other_costs(self) -> None:
+        self.slice_bytes, self.prompt_bytes = _LEAST_SLICE_BYTES, 0
+
+    async def take(self) -> float:
+        """Let the others go first if this call's turn is used up. Returns the seconds waited."""
+        if self._in_turn < TURN_SECONDS:
+            return 0.0
+        self._in_turn, asked = 0.0, perf_counter()
+        await (self._spare.wait() if self._credit < 0 else asyncio.sleep(0))
+        return perf_counter() - asked
