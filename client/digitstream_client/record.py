@@ -15,8 +15,7 @@ from cyclopts.types import PositiveFloat, PositiveInt
 
 from digitstream.cli.arguments import ModelPath, note
 from digitstream.errors import OptionError
-from digitstream.htk.labels import MLF_HEADER, reference_entry
-from digitstream.htk.strings import quote
+from digitstream.htk.labels import MLF_HEADER, reference_entry, word_label
 from digitstream.textfile import read_text
 from digitstream_client.arguments import Device
 from digitstream_client.sources import Microphone
@@ -117,7 +116,7 @@ def _save(folder: Path, words: list[str], take: Take, rate: int) -> Path:
     names = (f"{_NAME}{number:03}" for number in numbers_from(1))
     name = next(name for name in names if not any(folder.glob(f"{name}.*")))
     with (folder / f"{name}.lab").open("x", encoding="utf-8") as labels:
-        labels.writelines(f"{quote(word)}\n" for word in words)
+        labels.writelines(f"{word_label(word)}\n" for word in words)
     with (folder / "refer.mlf").open("a", encoding="utf-8") as master:
         master.write(f"{'' if master.tell() else MLF_HEADER}\n{reference_entry(name, words)}\n")
     with (folder / f"{name}.wav").open("xb") as file, wave.open(file, "wb") as audio:

@@ -1,18 +1,41 @@
 """The one place where a user's text file becomes a string."""
 
+import codecs
 import unicodedata
 from pathlib import Path
 
-from digitstream.errors import DataError
+from digitstream.errors import DataError, OptionError
+
+UTF_8 = "utf-8"
 
 
-def read_text(path: Path) -> str:
-    """Read UTF-8, with or without a byte-order mark, in any line-end convention."""
+def read_text(path: Path, encoding: str = UTF_8) -> str:
+    """With or without a byte-order mark, in any line-end convention."""
+    return decode_text(read_bytes(path), path, encoding)
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+        return path.read_bytes()
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from None
+    except ValueError:
+        raise DataError(f"{str(path)!r:.60} is no file name") from None
+
+
+def decode_text(data: bytes, path: Path, encoding: str) -> str:
+    try:
+        text = data.decode(encoding)
+        flaw = text.find("\0")
+    except UnicodeError as error:
+        text, flaw = data.decode("latin-1"), getattr(error, "start", 0)
+    except LookupError:
+        raise OptionError(f"--text-encoding {encoding!r:.40} is not known") from None
+    if flaw >= 0:
+        line = text.count("\n", 0, flaw) + 1
+        raise DataError(
+            f"{path}:{line}: not {encoding.upper()} text; save it so, or name its encoding"
+            " with --text-encoding, such as cp1250 or utf-16"
+        )
+    text = text.removeprefix(codecs.BOM_UTF8.decode()).replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)

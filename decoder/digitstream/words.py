@@ -5,8 +5,8 @@ import unicodedata
 UNKNOWN = "<unk>"
 """Stands for speech that is outside the grammar."""
 
-SILENCE_LABELS = frozenset({"sil", "sp", "sent-start", "sent-end"})
-"""Labels that mean silence in transcripts and HTK files."""
+SILENCE_LABELS = frozenset("sil sp sent-start sent-end !enter !exit !sil <s> </s> <sil>".split())
+"""Labels that mean silence in the files of HTK, Kaldi and Sphinx."""
 
 
 def canonical(word: str) -> str:

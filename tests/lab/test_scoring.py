@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from scipy.stats import binomtest
 
-from digitstream.corpus import Utterance
+from digitstream.corpus import Utterance, read_transcripts
+from digitstream.errors import DataError
 from digitstream.scoring.alignment import align
 from digitstream.scoring.rules import NIST_COSTS
 from digitstream.scoring.score import Counts, score
@@ -112,8 +113,8 @@ def test_the_report_has_hresults_layout(transcripts):
         "Out of vocabulary: 1 of 9 reference words.",
         "Counted as deletions: 1 missing and 1 empty hypotheses.",
         "Not scored: 1 hypotheses with no reference.",
-        "Case is ignored.",
-        "sil, sp, SENT-START and SENT-END are dropped.",
+        "Case, punctuation and the spelling of digits are ignored.",
+        "Labels of silence, such as sil, sp and SENT-START, are dropped.",
     ]
     assert lines[-6].startswith("WER: 44.44% (95% interval")
 
@@ -122,3 +123,73 @@ def test_json_and_strict_rules(transcripts):
     flags = "--json", "--case-sensitive", "--keep-silence"
     result = json.loads(run("score", "ref.tsv", "rec.txt", *flags, cwd=transcripts).stdout)
     assert (result["words"], result["hits"], result["missing_hypotheses"]) == (10, 4, 1)
+
+
+def mlf(**entries):
+    return "#!MLF!#\n" + "".join(
+        f'"{name}"\n' + "".join(f"{word}\n" for word in words.split()) + ".\n"
+        for name, words in entries.items()
+    )
+
+
+def compared(folder, said, heard):
+    (folder / "said").write_text(said)
+    (folder / "heard").write_text(heard)
+    return score(read_transcripts(folder / "said"), read_transcripts(folder / "heard"))
+
+
+TWO_SPEAKERS = "path\ttext\nanna/test1.wav\ta\npetr/test1.wav\tb\n"
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "counts"),
+    [
+        (TWO_SPEAKERS, mlf(**{"*/home/petr/test1.rec": "b", "C:\\anna\\test1.rec": "a"}), (2,)),
+        (TWO_SPEAKERS, "anna/test1.wav a\neva/test1.wav b", (1, 1)),
+        ("path\ttext\nanna/test1.wav\ta", "petr/test1 b\nanna/test1 a", (1,)),
+        (mlf(**{"*/t.lab": "a"}), mlf(**{"anna/t.rec": "a", "petr/t.rec": "b"}), (1, 0, 1)),
+        (
+            mlf(**{"*/one.*.lab": "one", "*/tw?.*": "two", "*/six.*.lab": "six"}),
+            mlf(**{"x/one.1.rec": "one", "x/one.2.rec": "one", "two.1.rec": "two"}),
+            (3,),
+        ),
+        (mlf(**{"*/t.lab": "a"}) + mlf(**{"*/t.lab": "b"}), "t a", (1,)),
+        (*[mlf(**{"*/t.lab": "a"}) + mlf(**{"*/t.lab": "b"})] * 2, (2,)),
+        ("a b c (s-1)\nd e f (s-2)", "d e f (s-2)\na x c (s-1)", (5, 0, 1)),
+        ("*/s1 A B\nanna-2008/mfc/s2 C", mlf(**{"*/s1.rec": "a b", "*/s2.rec": "c"}), (3,)),
+        ("u „Ano“, řekl.", "u ano řekl", (2,)),
+        ("u Nemá dost sil na to", "u nemá dost na to", (4, 1)),
+    ],
+)
+def test_names_and_layouts(tmp_path, said, heard, counts):
+    assert compared(tmp_path, said, heard).total == Counts(*counts)
+
+
+@pytest.mark.parametrize(
+    ("heard", "cause"),
+    [("test2 a", "no hypothesis has the name"), ("", "no hypothesis"), ("test1 a", "could be")],
+)
+def test_hypotheses_that_fit_no_reference_are_an_error(tmp_path, heard, cause):
+    with pytest.raises(DataError, match=cause):
+        compared(tmp_path, TWO_SPEAKERS, heard)
+
+
+def test_numerals_are_scored_as_the_words_for_them(tmp_path):
+    def hits(*arguments):
+        return json.loads(run("score", *arguments, "--json", cwd=tmp_path).stdout)["hits"]
+
+    (tmp_path / "said").write_text("a 5 8 0 1\nb 50\n")
+    (tmp_path / "english").write_text("a five eight oh one\nb five zero")
+    (tmp_path / "czech").write_text("a pět osm nula jedna\nb pět nula")
+    assert hits("said", "english") == hits("english", "said") == 6
+    digits = "nula,jedna,dva,tři,čtyři,pět,šest,sedm,osm,devět"
+    assert hits("said", "czech", "--digits", digits) == 6
+    assert "--digits" in run("score", "said", "czech", cwd=tmp_path, fails=True).stderr
+
+
+def test_references_in_a_code_page_against_our_own_output(tmp_path):
+    (tmp_path / "said").write_text("a PĚT šest", "cp1250")
+    (tmp_path / "heard").write_text("a pět šest", "utf-8")
+    command = "score", "said", "heard", "--text-encoding"
+    assert "cp1250,utf-8" in run(*command, "cp1250", cwd=tmp_path, fails=True).stderr
+    assert "Acc=100.00" in run(*command, "cp1250,utf-8", cwd=tmp_path).stdout

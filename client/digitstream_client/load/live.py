@@ -9,6 +9,7 @@ from time import perf_counter
 from digitstream.audio import to_pcm
 from digitstream.audio.files import read_audio
 from digitstream.corpus import Utterance
+from digitstream.corpus.audio import audio_of
 from digitstream.events import Final, Partial
 from digitstream_client.connection import Connection, RefusedError, ServiceError, connect
 from digitstream_client.load.plan import Observations, Plan, ramp_seconds
@@ -22,7 +23,7 @@ _PATIENCE_SECONDS = 10.0
 def cut_into_chunks(plan: Plan) -> list[Recording]:
     size, recordings = 2 * (plan.sample_rate * plan.chunk_ms // 1000), []
     for utterance in plan.corpus:
-        data = to_pcm(read_audio(utterance.audio or "", plan.sample_rate)[0]).tobytes()
+        data = to_pcm(read_audio(audio_of(utterance), plan.sample_rate)[0]).tobytes()
         chunks = [
             data[start : start + size].ljust(size, b"\0") for start in range(0, len(data), size)
         ]

@@ -5,7 +5,6 @@ import gc
 import sys
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from time import perf_counter
 
 from digitstream.cli.arguments import note
@@ -40,7 +39,7 @@ class LoadTest:
                 pass
 
         if self._uploads:
-            upload(plan, Path(plan.corpus[0].audio or ""))
+            upload(plan, plan.corpus[0])
         else:
             asyncio.run(call())
 

@@ -4,13 +4,14 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from itertools import count
-from pathlib import Path
 from time import perf_counter
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from pydantic import TypeAdapter
 
+from digitstream.corpus import Utterance
+from digitstream.corpus.audio import audio_of
 from digitstream.events import Transcript, as_json
 from digitstream_client.connection import RefusedError, ServiceError, endpoint, refusal
 from digitstream_client.load.plan import Observations, Plan
@@ -21,14 +22,14 @@ _PATIENCE_SECONDS = 120
 _RETRY_SECONDS = 1.0
 
 
-def upload(plan: Plan, path: Path) -> Transcript:
+def upload(plan: Plan, utterance: Utterance) -> Transcript:
     options = dict(plan.options)
     if not isinstance(options.get("grammar", ""), str):
         options["grammar"] = as_json(options["grammar"])
     headers = {"Authorization": f"Bearer {plan.api_key}"} if plan.api_key else {}
-    request = Request(
-        endpoint(plan.url, "http", "/v1/recognize", **options), path.read_bytes(), headers
-    )
+    audio = audio_of(utterance)
+    body = audio if isinstance(audio, bytes) else audio.read_bytes()
+    request = Request(endpoint(plan.url, "http", "/v1/recognize", **options), body, headers)
     try:
         with _OPENER.open(request, timeout=_PATIENCE_SECONDS) as response:
             return _TRANSCRIPT.validate_json(response.read())
@@ -45,9 +46,7 @@ async def run_uploads(plan: Plan, seen: Observations, clients: int) -> None:
         while (started := perf_counter()) < stop_at:
             utterance = plan.corpus[next(turns) % len(plan.corpus)]
             try:
-                transcript = await loop.run_in_executor(
-                    threads, upload, plan, Path(utterance.audio or "")
-                )
+                transcript = await loop.run_in_executor(threads, upload, plan, utterance)
             except ServiceError as error:
                 if isinstance(error, RefusedError):
                     seen.refusals += 1

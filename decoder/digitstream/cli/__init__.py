@@ -18,6 +18,7 @@ COMMANDS = {
     "train": ("digitstream.cli.train:train", "Train a model, or adapt one."),
     "evaluate": ("digitstream.cli.evaluate:evaluate", "Recognise a corpus and score it."),
     "score": ("digitstream.cli.score:score", "Compare transcripts, as HResults does."),
+    "align": ("digitstream.cli.align:align", "Find the times of known words."),
     "record": ("digitstream_client.record:record", "Record prompted digit strings."),
     "model": ("digitstream.cli.model:model", "Describe a model, or import one from HTK."),
 }
@@ -35,6 +36,8 @@ def main() -> None:
     try:
         app(print_error=False, exit_on_error=False)
     except (DigitstreamError, CycloptsError, OSError) as error:
-        sys.exit(f"digitstream: {' '.join(str(error).split())}")
+        from digitstream.corpus.names import printable
+
+        sys.exit(printable(f"digitstream: {' '.join(str(error).split())}"))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from digitstream.cli.arguments import RECOGNITION, JsonFlag, given_options, load_recognizer, note
+from digitstream.cli.arguments import (
+    RECOGNITION,
+    JsonFlag,
+    TextEncoding,
+    given_options,
+    load_recognizer,
+    note,
+)
 from digitstream.cli.score import Scoring, ScoringFlags, SectionFlags
 from digitstream.cli.table import table
 from digitstream.corpus import read_corpus
@@ -15,6 +22,7 @@ from digitstream.events import as_json
 from digitstream.options import FileOptions
 from digitstream.plotting import new_figure
 from digitstream.scoring.report import Sections, as_data, report
+from digitstream.textfile import UTF_8
 
 if TYPE_CHECKING:
     from digitstream.evaluation.run import Evaluation
@@ -41,6 +49,7 @@ def evaluate(
     model: Annotated[tuple[Path, ...], Parameter(consume_multiple=True, negative=())] = (),
     mlf: Path | None = None,
     plot: Path | None = None,
+    text_encoding: TextEncoding = UTF_8,
     as_json_: JsonFlag = False,
     scoring: ScoringFlags = Scoring(),
     sections: SectionFlags = Sections(),
@@ -51,11 +60,11 @@ def evaluate(
     Parameters
     ----------
     corpus
-        A manifest, a folder or an HTK script.
+        A manifest, a folder or a list of files.
     model
         The models to compare; by default the bundled one.
     mlf
-        The transcripts for a script or folder.
+        The transcripts for a list or folder.
     plot
         Draw accuracy and speed against mixtures, and the confusions, to this file.
     """
@@ -63,7 +72,8 @@ def evaluate(
     from digitstream.evaluation.plot import draw
 
     figure = plot and new_figure(plot, 13, 4.6)
-    utterances, rules, settings = read_corpus(corpus, mlf), scoring.rules(), given_options(options)
+    utterances = read_corpus(corpus, mlf, text_encoding)
+    rules, settings = scoring.rules(), given_options(options, text_encoding)
     recognizers = {str(path or "bundled"): load_recognizer(path) for path in model or [None]}
     results = [
         run.evaluate(name, r, utterances, rules, settings) for name, r in recognizers.items()
@@ -77,7 +87,7 @@ def evaluate(
         if as_json_:
             print(as_json(_data(result, sections)))
         elif sections.utterances or sections.alignments or sections.confusion:
-            print("\n".join(report(result.score, result.rules, sections, str(corpus), result.name)))
+            print(report(result.score, result.rules, sections, str(corpus), result.name))
     if not as_json_:
         print(
             table(

@@ -7,11 +7,11 @@ from cyclopts import Parameter
 from cyclopts.types import NonNegativeInt
 from cyclopts.validators import Number
 
-from digitstream.cli.arguments import note
+from digitstream.cli.arguments import TextEncoding, note
 from digitstream.corpus import read_corpus
 from digitstream.errors import OptionError
-from digitstream.lexicon import parse_lexicon
-from digitstream.textfile import read_text
+from digitstream.htk.dictionary import read_dictionary
+from digitstream.textfile import UTF_8
 
 
 def train(
@@ -29,19 +29,20 @@ def train(
     discriminative: bool = True,
     adapt: Path | None = None,
     seed: NonNegativeInt = 0,
+    text_encoding: TextEncoding = UTF_8,
 ) -> None:
     """Train a model, or adapt one.
 
     Parameters
     ----------
     corpus
-        A manifest, a folder of audio with labels, a folder for each word, or an HTK script.
+        A manifest, a folder or a list of files.
     out
         The model file to write.
     mixtures
         Gaussians in each state.
     mlf
-        The transcripts for a script or folder.
+        The transcripts for a list or folder.
     lexicon
         Pronunciations. With them words are made of 3-state phones; without, each has its own HMM.
     triphones
@@ -66,7 +67,7 @@ def train(
         raise OptionError(f"--out takes a file in a folder that exists, not {out}")
     if adapt and (lexicon or triphones or digits or keep_stages):
         raise OptionError("--adapt keeps the model's words, phones and mixtures as they are")
-    utterances = read_corpus(corpus, mlf)
+    utterances = read_corpus(corpus, mlf, text_encoding)
     with announce_compiling():
         if adapt:
             original = load_model(None if str(adapt) == "english" else adapt)
@@ -80,7 +81,7 @@ def train(
             recipe = trainer.Recipe(
                 name=out.stem,
                 mixtures=mixtures,
-                lexicon=parse_lexicon(read_text(lexicon), str(lexicon)) if lexicon else None,
+                lexicon=read_dictionary(lexicon, text_encoding) if lexicon else None,
                 tied_states=triphones,
                 digits=digits.replace(",", " ").split(),
                 augment=augment,

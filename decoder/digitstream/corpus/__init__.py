@@ -1,6 +1,6 @@
 """Recordings with their transcripts, however they are laid out on disk."""
 
-from digitstream.corpus.reader import read_corpus, read_transcripts
+from digitstream.corpus.reader import read_corpus, read_recordings, read_transcripts
 from digitstream.corpus.utterance import Utterance
 
-__all__ = ["Utterance", "read_corpus", "read_transcripts"]
+__all__ = ["Utterance", "read_corpus", "read_recordings", "read_transcripts"]

@@ -5,24 +5,25 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from digitstream.corpus.utterance import Utterance, stem
+from digitstream.corpus.utterance import Utterance, sentence, stem
 from digitstream.errors import DataError
 
 _DELIMITERS = "\t,;"
 
 
-def find_header(text: str) -> tuple[int, str] | None:
-    """The index of the line that names the columns, and its delimiter."""
+def find_header(text: str, column: str) -> tuple[int, str] | None:
+    """The index of the line that names the columns, with `column` among them, and its delimiter."""
     for index, line in enumerate(text.split("\n", 20)[:20]):
         for delimiter in _DELIMITERS:
             names = {name.strip().strip('"').lower() for name in line.split(delimiter)}
-            if "text" in names and names & {"path", "id"}:
+            if column in names and names & {"path", "id"}:
                 return index, delimiter
     return None
 
 
-def parse_manifest(text: str, path: Path) -> Iterator[Utterance]:
-    if not (header := find_header(text)):
+def parse_manifest(text: str, path: Path, column: str) -> Iterator[Utterance]:
+    """`column` is the one that the caller cannot do without."""
+    if not (header := find_header(text, column)):
         raise DataError(f"{path}:1: expected a header row with the columns path and text")
     skipped, delimiter = header
     rows = csv.reader(
@@ -52,7 +53,7 @@ def _utterance(fields: dict[str, str], manifest: Path, line: int) -> Utterance:
         raise csv.Error("the row has no path")
     return Utterance(
         id=fields.get("id") or stem(audio),
-        labels=tuple(fields.get("text", "").split()),
+        labels=sentence(fields.get("text", "").split()),
         origin=f"{manifest}:{line}",
         audio=Path(manifest.parent, audio.replace("\\", "/")) if audio else None,
         speaker=fields.get("speaker", ""),

@@ -1,157 +1,141 @@
 """The one reader behind every command that takes a corpus or transcripts."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from collections import Counter
+from pathlib import Path
 
-from digitstream.audio import SUFFIXES
+from digitstream.corpus import kaldi
+from digitstream.corpus.files import (
+    LABEL_SUFFIXES,
+    exists,
+    files_in,
+    recordings_in,
+    recordings_listed,
+)
 from digitstream.corpus.manifest import find_header, parse_manifest
-from digitstream.corpus.utterance import Utterance, stem
+from digitstream.corpus.matching import find_transcripts, full_name
+from digitstream.corpus.transcripts import read_label_file, read_transcript_file
+from digitstream.corpus.utterance import Utterance, sentence
 from digitstream.errors import DataError
-from digitstream.htk.labels import MLF_HEADER, parse_labels, parse_mlf
-from digitstream.textfile import read_text
+from digitstream.htk.foreign import read_expecting
+from digitstream.htk.labels import MLF_HEADER
+from digitstream.textfile import UTF_8
 
-_LABEL_SUFFIXES = (".lab", ".rec", ".txt")
 _MOST_PROBLEMS = 5
 
 
-def read_corpus(path: Path, mlf: Path | None = None) -> list[Utterance]:
-    """A manifest, a folder, or an HTK script. Every entry has a transcript and an audio file."""
-    if path.is_dir():
-        found = _labelled(_audio_in(path), mlf, word_folders=path)
-    elif path.suffix.lower() == ".scp":
+def read_recordings(path: Path, encoding: str = UTF_8) -> list[Utterance]:
+    """A manifest, a folder or a list of files. Only a manifest or Kaldi's folder gives words."""
+    return _read_layout(path, encoding, "path")[0]
+
+
+def read_corpus(path: Path, mlf: Path | None = None, encoding: str = UTF_8) -> list[Utterance]:
+    """The same, but every entry has a transcript and a file that exists."""
+    utterances, has_words = _read_layout(path, encoding, "path" if mlf else "text")
+    if not has_words and not mlf and not path.is_dir():
         beside = sorted(path.parent.glob("*.mlf"), key=lambda other: other.stem != path.stem)
-        if not mlf and beside and (len(beside) == 1 or beside[0].stem == path.stem):
+        if beside and (len(beside) == 1 or beside[0].stem == path.stem):
             mlf = beside[0]
-        found = _labelled(_audio_listed(path), mlf)
-    else:
-        found = parse_manifest(read_text(path), path)
-    utterances = _with_unique_ids(list(found), path)
+    if mlf:
+        utterances = _from_master(utterances, read_transcripts(mlf, encoding), not path.is_dir())
+    if not has_words:
+        utterances = _from_neighbours(utterances, path, encoding, word_folders=not mlf)
 
     problems = [f"{u.origin}: {problem}" for u in utterances if (problem := _problem(u))]
     if problems:
         more = len(problems) - _MOST_PROBLEMS
         raise DataError("; ".join(problems[:_MOST_PROBLEMS]) + f"; and {more} more" * (more > 0))
-    if not utterances:
-        raise DataError(f"{path}: holds no recordings")
     return utterances
 
 
-def read_transcripts(path: Path) -> list[Utterance]:
-    """An MLF, a folder of labels, Kaldi's `text` or a manifest. The audio need not exist."""
-    if path.is_dir():
-        files = _files_in(path)
-        suffix = next((s for s in _LABEL_SUFFIXES if any(f.suffix.lower() == s for f in files)), "")
-        found = [
-            Utterance(file.stem, _read_labels(file), str(file), file)
-            for file in files
-            if file.suffix.lower() == suffix
-        ]
-        return _with_unique_ids(found, path) if suffix else read_corpus(path)
-    text = read_text(path)
-    if text.lstrip().startswith(MLF_HEADER) or path.suffix.lower() == ".mlf":
-        found = [
-            Utterance(stem(entry.pattern), tuple(entry.words), f"{path}:{entry.line}", Path(named))
-            for entry in parse_mlf(text, path)
-            for named in [entry.pattern.replace("\\", "/")]
-        ]
-    elif find_header(text) or path.suffix.lower() == ".csv" or text.lower().startswith("path\t"):
-        found = list(parse_manifest(text, path))
+def read_transcripts(path: Path, encoding: str = UTF_8) -> list[Utterance]:
+    """A file of transcripts, or any folder with words. The audio need not exist."""
+    if not path.is_dir():
+        return _with_unique_ids(read_transcript_file(path, encoding), path)
+    if exists(path / "text"):
+        speakers = kaldi.read_speakers(path, encoding)
+        entries = read_transcripts(path / "text", encoding)
+        return [entry._replace(speaker=speakers.get(entry.id, "")) for entry in entries]
+    files = files_in(path)
+    for suffix in LABEL_SUFFIXES:
+        if chosen := [file for file in files if file.suffix.lower() == suffix]:
+            found = [Utterance(f.stem, read_label_file(f, encoding), str(f), f) for f in chosen]
+            return _with_unique_ids(found, path)
+    return read_corpus(path, None, encoding)
+
+
+def _read_layout(path: Path, encoding: str, column: str) -> tuple[list[Utterance], bool]:
+    """The entries, and whether this layout is one that holds their words."""
+    folder = path.parent if path.name == kaldi.RECORDINGS else path
+    if kaldi.is_data_folder(folder, encoding):
+        found, has_words = kaldi.read_data_folder(folder, encoding), True
+    elif path.is_dir():
+        found, has_words = recordings_in(path), False
     else:
-        rows = enumerate(map(str.split, text.splitlines()), 1)
-        found = [Utterance(row[0], tuple(row[1:]), f"{path}:{line}") for line, row in rows if row]
-    return _with_unique_ids(found, path)
+        text = read_expecting("a corpus", path, encoding)
+        if text.lstrip().startswith(MLF_HEADER):
+            raise DataError(f"{path}: an MLF names no audio; give a folder or list, with --mlf")
+        has_words = path.suffix.lower() in (".tsv", ".csv") or bool(find_header(text, column))
+        found = list(
+            parse_manifest(text, path, column) if has_words else recordings_listed(text, path)
+        )
+    if not found:
+        raise DataError(f"{path}: holds no recordings")
+    return _with_unique_ids(found, path), has_words
+
+
+def _from_master(
+    recordings: list[Utterance], master: list[Utterance], in_order: bool
+) -> list[Utterance]:
+    found = find_transcripts(master, [full_name(entry) for entry in recordings]).found
+    first_of: dict[str, Utterance] = {}
+    for entry in (master[number] for number in found if number is not None and not in_order):
+        if (first := first_of.setdefault(entry.pattern or entry.id, entry)).labels != entry.labels:
+            raise DataError(
+                f"{entry.origin}: {first.origin} gives the same name other words;"
+                " add the folders to the names, or list the files in the MLF's order"
+            )
+    return [
+        entry if number is None else entry._replace(labels=master[number].labels)
+        for entry, number in zip(recordings, found, strict=True)
+    ]
+
+
+def _from_neighbours(
+    recordings: list[Utterance], source: Path, encoding: str, word_folders: bool
+) -> list[Utterance]:
+    """Words from the label file beside each recording, and the speaker from its folder."""
+    labelled, any_labels = [], False
+    for entry in recordings:
+        beside = (entry.file.with_suffix(s) for s in (".lab", ".LAB", ".txt", ".TXT"))
+        if not entry.labels and (file := next(filter(exists, beside), None)):
+            entry, any_labels = entry._replace(labels=read_label_file(file, encoding)), True
+        labelled.append((entry, "" if entry.file.parent == source else entry.file.parent.name))
+    # A folder names the word only if nothing has labels.
+    if word_folders and source.is_dir() and not any_labels:
+        return [entry._replace(labels=sentence(folder.split())) for entry, folder in labelled]
+    return [entry._replace(speaker=folder) for entry, folder in labelled]
 
 
 def _problem(utterance: Utterance) -> str | None:
-    if not utterance.audio or not utterance.audio.is_file():
-        return f"no such audio file: {utterance.audio or utterance.id}"
-    return (
-        None
-        if utterance.labels
-        else f"the transcript of {utterance.audio.name} is missing or empty"
-    )
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Without hidden files, such as the `._` twins that macOS puts in archives."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
-
-
-def _audio_in(folder: Path) -> Iterator[tuple[Path, str]]:
-    return ((file, str(file)) for file in _files_in(folder) if file.suffix.lower() in SUFFIXES)
-
-
-def _audio_listed(script: Path) -> Iterator[tuple[Path, str]]:
-    """Scripts name feature files, often on another computer, so look for the audio nearby."""
-    nearby: dict[str, list[Path]] = defaultdict(list)
-    for number, line in enumerate(read_text(script).splitlines(), 1):
-        if not (name := line.strip().strip('"').replace("\\", "/")):
-            continue
-        if (first := PurePosixPath(name.split()[0].strip('"'))).suffix.lower() in SUFFIXES:
-            name = str(first)  # HCopy's scripts have the source and then the target.
-        if not Path(name).name:
-            raise DataError(f"{script}:{number}: {name!r:.60} names no file")
-        listed = Path(script.parent, name)
-        candidates = (
-            base.with_suffix(s) for base in (listed, Path(name)) for s in (base.suffix, ".wav")
-        )
-        audio = next((c for c in candidates if c.suffix.lower() in SUFFIXES and c.is_file()), None)
-        if not audio:
-            if not nearby:
-                for file, _ in _audio_in(script.parent):
-                    nearby[file.stem].append(file)
-            matches = nearby[listed.stem]
-            if len(matches) > 1:
-                matches = [match for match in matches if match.parent.name == listed.parent.name]
-            audio = matches[0] if len(matches) == 1 else Path(name).with_suffix(".wav")
-        yield audio, f"{script}:{number}"
-
-
-def _labelled(
-    recordings: Iterable[tuple[Path, str]], mlf: Path | None, word_folders: Path | None = None
-) -> Iterator[Utterance]:
-    master = {entry.id: entry.labels for entry in read_transcripts(mlf)} if mlf else {}
-    found = []
-    for audio, origin in recordings:
-        beside = (audio.with_suffix(suffix) for suffix in (".lab", ".LAB", ".txt", ".TXT"))
-        labels = master.get(f"{audio.parent.name}/{audio.stem}", master.get(audio.stem))
-        if labels is None and (file := next(filter(Path.is_file, beside), None)):
-            labels = _read_labels(file)
-        found.append((audio, origin, labels))
-    # A folder names the word only if nothing has labels; otherwise it is taken for a speaker.
-    by_word = not mlf and all(labels is None for _, _, labels in found)
-    for audio, origin, labels in found:
-        folder = audio.parent.name if audio.parent != word_folders else ""
-        if by_word and word_folders:
-            yield Utterance(audio.stem, tuple(folder.split()), origin, audio)
-        else:
-            yield Utterance(audio.stem, labels or (), origin, audio, folder)
-
-
-def _read_labels(file: Path) -> tuple[str, ...]:
-    lines = read_text(file).splitlines()
-    if file.suffix.lower() == ".txt":
-        return tuple(" ".join(lines).split())
-    return tuple(parse_labels(enumerate(lines, 1), file))
+    if not (utterance.audio or utterance.features) or not exists(utterance.file):
+        return f"no such audio file: {utterance.file}"
+    name = utterance.id if utterance.span else utterance.file.name
+    return None if utterance.labels else f"the transcript of {name} is missing or empty"
 
 
 def _with_unique_ids(utterances: list[Utterance], source: Path) -> list[Utterance]:
-    """Files of the same name are told apart by their folders."""
+    """Files of the same name are told apart by their folders, and an MLF's repeats by line."""
     counts = Counter(utterance.id for utterance in utterances)
+    base = source if source.is_dir() else source.parent
     unique: dict[str, Utterance] = {}
-    for utterance in utterances:
-        if counts[utterance.id] > 1 and utterance.audio and utterance.audio.stem == utterance.id:
-            base = source if source.is_dir() else source.parent
-            inside = utterance.audio.is_relative_to(base)
-            folder = utterance.audio.parent.relative_to(base) if inside else utterance.audio.parent
-            utterance = utterance._replace(
-                id=f"{folder.as_posix()}/{utterance.id}".removeprefix("*/")
-            )
-        if (first := unique.setdefault(utterance.id, utterance)) is not utterance:
-            raise DataError(f"{utterance.origin}: {utterance.id!r:.60} is also at {first.origin}")
+    for entry in utterances:
+        if counts[entry.id] > 1:
+            path = Path(entry.pattern.replace("\\", "/")) if entry.pattern else entry.file
+            if path.stem == entry.id and len(path.parts) > 1:
+                folder = path.parent.relative_to(base) if base in path.parents else path.parent
+                entry = entry._replace(id=(folder / entry.id).as_posix().removeprefix("*/"))
+            if entry.pattern and entry.id in unique:
+                entry = entry._replace(id=f"{entry.id}:{entry.origin.rpartition(':')[2]}")
+        if (first := unique.setdefault(entry.id, entry)) is not entry:
+            raise DataError(f"{entry.origin}: {entry.id!r:.60} is also at {first.origin}")
     return list(unique.values())

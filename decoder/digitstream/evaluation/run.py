@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from digitstream.corpus import Utterance
-from digitstream.errors import AudioError, DataError
-from digitstream.events import Transcript
+from digitstream.corpus.numerals import in_model_words
+from digitstream.evaluation.recognition import BEST_GUESS, recognise
 from digitstream.options import FileOptions
 from digitstream.parallel import in_parallel
 from digitstream.recognizer import Recognizer
 from digitstream.scoring.rules import Rules
 from digitstream.scoring.score import Score, score
 from digitstream.timing import TimingSummary, TimingTotals
+from digitstream.transcript import timed_words
 
 
 @dataclass(frozen=True)
@@ -35,37 +36,31 @@ def evaluate(
     rules: Rules,
     options: Mapping[str, Any],
 ) -> Evaluation:
-    """Without rejection, unless `options` ask for it. Words for the same digit count as one."""
-    options = {"min_confidence": 0, **options}
+    """Without rejection, unless `options` ask for it."""
+    options = {**BEST_GUESS, **options}
     grammar = recognizer.compile(FileOptions().updated(options)).grammar.automaton
     header = recognizer.model.header
-
-    def recognise(utterance: Utterance) -> Transcript:
-        try:
-            return recognizer.transcribe(utterance.audio or "", **options)
-        except AudioError as error:
-            raise DataError(f"{utterance.origin}: {error}") from None
+    transcripts = in_parallel(lambda entry: recognise(recognizer, entry, **options), corpus)
 
     hypotheses, whole = {}, TimingTotals()
     by_speaker: dict[str, TimingTotals] = defaultdict(TimingTotals)
-    for utterance, transcript in zip(corpus, in_parallel(recognise, corpus), strict=True):
-        hypotheses[utterance.id] = [word for u in transcript.utterances for word in u.text.split()]
+    for utterance, transcript in zip(corpus, transcripts, strict=True):
+        hypotheses[utterance.id] = [word.word for word in timed_words(transcript)]
         whole.add(transcript.timing, utterance.id)
         by_speaker[utterance.speaker].add(transcript.timing, utterance.id)
 
-    first_words = {digit: word for word, digit in reversed(header.digit_words.items())}
-    synonyms = {word: first_words[digit] for word, digit in header.digit_words.items()}
-    rules = replace(rules, equivalents=synonyms | dict(rules.equivalents))
-    references = [utterance._replace(labels=tuple(utterance.words)) for utterance in corpus]
+    def is_outside(utterance: Utterance) -> bool:
+        words = in_model_words(utterance.words, header.lexicon, header.digit_words)
+        return bool(words) and not grammar.accepts(words, header.silent_words)
+
+    rules = rules.for_model(header)
     sizes = sorted(recognizer.model.mixtures.sizes)
     return Evaluation(
         name=name,
         mixtures=int(header.provenance.get("mixtures", sizes[len(sizes) // 2])),
-        score=score(references, hypotheses, rules, grammar.words),
+        score=score(corpus, hypotheses, rules, grammar.words),
         rules=rules,
         timing=whole.summary(),
         speaker_timing={speaker: totals.summary() for speaker, totals in by_speaker.items()},
-        outside_grammar=[
-            u for u in corpus if u.words and not grammar.accepts(u.words, header.silent_words)
-        ],
+        outside_grammar=list(filter(is_outside, corpus)),
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from digitstream.corpus.names import printable
 from digitstream.scoring.rules import Rules
 
 if TYPE_CHECKING:
@@ -30,7 +31,11 @@ class Sections:
     """Show the counts of each speaker."""
 
 
-def report(
+def report(score: Score, rules: Rules, sections: Sections, reference: str, hypothesis: str) -> str:
+    return "\n".join(map(printable, _lines(score, rules, sections, reference, hypothesis)))
+
+
+def _lines(
     score: Score, rules: Rules, sections: Sections, reference: str, hypothesis: str
 ) -> Iterator[str]:
     yield _rule("HTK Results Analysis", "=")
@@ -161,7 +166,7 @@ def _notes(score: Score, rules: Rules) -> Iterator[str]:
         yield f"Counted as deletions: {score.missing} missing and {score.empty} empty hypotheses."
     if score.unreferenced:
         yield f"Not scored: {score.unreferenced} hypotheses with no reference."
-    if not rules.case_sensitive:
-        yield "Case is ignored."
+    if not rules.exact:
+        yield "Case, punctuation and the spelling of digits are ignored."
     if not rules.keep_silence:
-        yield "sil, sp, SENT-START and SENT-END are dropped."
+        yield "Labels of silence, such as sil, sp and SENT-START, are dropped."

@@ -8,9 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from digitstream.corpus import Utterance
+from digitstream.corpus.matching import find_transcripts, full_name
+from digitstream.corpus.numerals import is_numeral
 from digitstream.errors import DataError
 from digitstream.scoring.alignment import Pair, align
 from digitstream.scoring.rules import Rules
+from digitstream.words import UNKNOWN
 
 _Z_95 = 1.96
 
@@ -108,25 +111,69 @@ def wilson_interval(rate: float, trials: float) -> tuple[float, float]:
 
 def score(
     references: Sequence[Utterance],
-    hypotheses: Mapping[str, Sequence[str]],
+    hypotheses: Mapping[str, Sequence[str]] | Sequence[Utterance],
     rules: Rules | None = None,
     vocabulary: Collection[str] | None = None,
 ) -> Score:
-    """`hypotheses` are keyed by the references' ids, or else by the names of their audio files."""
+    """`hypotheses` are named by the references' ids, or by the paths of their files."""
     if not references:
         raise DataError("there are no references to score against")
+    if isinstance(hypotheses, Mapping):
+        hypotheses = [Utterance(name, tuple(words), name) for name, words in hypotheses.items()]
     rules = rules or Rules()
+    trials, unreferenced = _pair_up(references, hypotheses)
+    spell_numerals = _numerals_differ(references, hypotheses, rules)
     known = None if vocabulary is None else set(rules.apply(list(vocabulary)))
-    scored, used, missing, empty = [], set(), 0, 0
-    for reference in references:
-        key = reference.id
-        if key not in hypotheses and reference.audio and reference.audio.stem not in used:
-            key = reference.audio.stem
-        used.add(key)
-        said, heard = rules.apply(reference.labels), rules.apply(hypotheses.get(key, ()))
-        missing += key not in hypotheses
-        empty += key in hypotheses and not heard
+    scored, missing, empty = [], 0, 0
+    for reference, hypothesis in trials:
+        said = rules.apply(reference.labels, spell_numerals)
+        heard = rules.apply(hypothesis.labels, spell_numerals) if hypothesis else []
+        missing += not hypothesis
+        empty += bool(hypothesis) and not heard
         pairs = align(said, heard, rules.costs)
         unknown = None if known is None else sum(word not in known for word in said)
         scored.append(Scored(reference.id, reference.speaker, pairs, Counts.of(pairs), unknown))
-    return Score(scored, missing, empty, len(hypotheses.keys() - used))
+    return Score(scored, missing, empty, unreferenced)
+
+
+def _pair_up(
+    references: Sequence[Utterance], hypotheses: Sequence[Utterance]
+) -> tuple[list[tuple[Utterance, Utterance | None]], int]:
+    """Each reference with its hypotheses in turn, and how many hypotheses are left over."""
+    found, required = find_transcripts(references, [full_name(h) for h in hypotheses])
+    claims: dict[int | None, list[Utterance]] = defaultdict(list)
+    for number, hypothesis in zip(found, hypotheses, strict=True):
+        claims[number].append(hypothesis)
+    unreferenced = claims.pop(None, [])
+    if not claims:
+        example = f"; one is called {unreferenced[0].id!r:.60}" if unreferenced else ""
+        raise DataError(
+            f"no hypothesis has the name of a reference, such as {references[0].id!r:.60}{example}"
+        )
+    trials: list[tuple[Utterance, Utterance | None]] = []
+    for number, reference in enumerate(references):
+        own = claims.get(number, [])
+        if number in required and len(own) < 2:
+            trials.append((reference, own[0] if own else None))
+        else:
+            trials += [(reference._replace(id=hypothesis.id), hypothesis) for hypothesis in own]
+    return trials, len(unreferenced)
+
+
+def _numerals_differ(
+    references: Sequence[Utterance], hypotheses: Sequence[Utterance], rules: Rules
+) -> bool:
+    """Whether only one side writes digits as numerals, so that they must be spelt out."""
+    said, heard = (
+        set(rules.apply(list({label for entry in side for label in entry.labels})))
+        for side in (references, hypotheses)
+    )
+    if any(map(is_numeral, said)) == any(map(is_numeral, heard)):
+        return False
+    words = (heard if all(map(is_numeral, said)) else set()) - {UNKNOWN}
+    if words and rules.digit_words and words.isdisjoint(rules.digit_words) and not rules.exact:
+        raise DataError(
+            f"the references are numerals, but the hypotheses are words such as {min(words)!r:.40};"
+            " name the words for 0 to 9 with --digits"
+        )
+    return True
