@@ -108,6 +108,13 @@ class FairWebSocket(WebSocketsSansIOProtocol):
         else:
             super().send_receive_event_to_app()
 
+    def handle_parser_exception(self) -> None:
+        """A bad frame may come before the handshake is answered, when no close can be sent."""
+        if self.conn.close_sent:
+            super().handle_parser_exception()
+        else:
+            self.transport.abort()
+
     async def send(self, message: Any) -> None:
         """After a protocol error, the handler may still be answering earlier messages."""
         if self.transport.is_closing():

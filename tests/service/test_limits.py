@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from benchmarks.encoding import encode
-from benchmarks.raw_socket import dial, frame, raw_websocket
+from benchmarks.raw_socket import dial, frame, handshake, raw_websocket
 from benchmarks.servers import serving
 from benchmarks.soak import misbehave
 from digitstream_server.settings import Settings
@@ -257,6 +257,9 @@ def test_broken_frames_leave_no_traceback_in_the_log():
             socket.send(b"\xff\xfe", text=True)
             with pytest.raises(ConnectionClosed, match=r"1007.*UTF-8"):
                 next_of(socket, "final")
+        with dial(server.address) as hasty, suppress(ConnectionError):
+            hasty.sendall(handshake(server.address) + frame(b"\xff", 0x81))
+            hasty.recv(100)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(misbehave, [server.address] * 500, range(500)))
         eventually(lambda: server.get("/v1/stats")["open_streams"] == 0)
