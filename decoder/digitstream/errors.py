@@ -14,6 +14,10 @@ class AudioError(DigitstreamError, ValueError):
     code = "bad_audio"
 
 
+class DamagedAudioError(AudioError):
+    """Some of a file could be read, and some of its audio is missing."""
+
+
 class GrammarError(DigitstreamError, ValueError):
     code = "bad_grammar"
 

@@ -1,13 +1,13 @@
 """What the recogniser reports. Each class is also a JSON message, field for field."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pydantic_core import to_json
 
 from digitstream.timing import Timing, TimingSummary
 
-Status = Literal["match", "no_match", "no_input"]
+Status = Literal["match", "no_match", "no_input", "incomplete"]
 Reason = Literal["endpoint", "finalize", "end", "max_length"]
 Cause = Literal["too_short", "too_long", "checksum", "out_of_range", "not_in_grammar", "unsure"]
 Value = str | bool | dict[str, Any] | list[Any] | None
@@ -76,6 +76,19 @@ class Final:
     alternatives: list[Alternative]
     timing: Timing
 
+    def incomplete(self) -> "Final":
+        """For audio that may have lost speech: what was heard is shown, but is no answer."""
+        return replace(
+            self,
+            status="incomplete",
+            cause=None,
+            text="",
+            digits="",
+            value=None,
+            tags=[],
+            alternatives=[],
+        )
+
 
 Event = SpeechStarted | Partial | Final
 
@@ -114,7 +127,7 @@ Message = Event | Ready | Configured | Summary | Error
 class Transcript:
     """A whole file."""
 
-    status: Status | Literal["incomplete"]
+    status: Status
     text: str
     digits: str
     value: Value = None

@@ -12,7 +12,7 @@ import numpy as np
 from digitstream.acoustic import lay_out
 from digitstream.audio.encodings import SCALED_FLOATS
 from digitstream.audio.raw import RawAudio
-from digitstream.errors import AudioError
+from digitstream.errors import AudioError, DamagedAudioError
 from digitstream.events import Event, Final, Transcript
 from digitstream.features.front_end import new_front_end
 from digitstream.grammar.cache import GrammarCache
@@ -26,7 +26,7 @@ from digitstream.search.traceback import partial_words
 from digitstream.search.viterbi import finish_words, restart
 from digitstream.stream import Observer, Stream
 from digitstream.timing import Clock
-from digitstream.transcript import join_utterances
+from digitstream.transcript import join_damaged, join_utterances
 
 if TYPE_CHECKING:
     from digitstream.audio.files import AudioSource
@@ -82,17 +82,21 @@ class Recognizer:
         headerless = settings["sample_rate"] and (settings["sample_rate"], settings["encoding"])
         blocks = read_blocks(source, None, settings.pop("channel"), max_seconds, headerless)
         first = next(blocks)
-        raw = RawAudio.decoded(rate=first[1])
+        raw = RawAudio.decoded(first[1], self.check_rate)
         stream_options = StreamOptions.model_construct(**settings)
         stream = Stream(self, stream_options, clock, decoded_file=raw, observer=observer)
 
         events: list[Event] = []
-        for samples, rate in chain([first], blocks):
-            size = max(round(chunk_seconds * rate), 1) if chunk_seconds else len(samples)
-            for start in range(0, len(samples), size):
-                events += stream.feed(samples[start : start + size])
+        join = join_utterances
+        try:
+            for samples, rate in chain([first], blocks):
+                size = max(round(chunk_seconds * rate), 1) if chunk_seconds else len(samples)
+                for start in range(0, len(samples), size):
+                    events += stream.feed(samples[start : start + size])
+        except DamagedAudioError:
+            join = join_damaged
         finals = [event for event in events + stream.finish() if isinstance(event, Final)]
-        return join_utterances(finals, stream.timing)
+        return join(finals, stream.timing)
 
     def warm_up(self) -> None:
         """Load every kernel that a stream uses, or compile it if this is the first time ever."""

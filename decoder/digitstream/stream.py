@@ -55,7 +55,9 @@ class Stream:
         self._from_file, self._observer = decoded_file is not None, observer
         self._frame_seconds = self._model.front_end.frame_seconds
         self._advance = compiled_advance()
-        self._raw = decoded_file or RawAudio(options.sample_rate, options.encoding)
+        self._raw = decoded_file or RawAudio(
+            options.sample_rate, options.encoding, recognizer.check_rate
+        )
         self._seconds_per_byte = 0.0
         self._timer, self._totals = StreamTimer(clock), TimingTotals()
         self._utterance, self._closed = 0, False
@@ -135,7 +137,8 @@ class Stream:
         hypothesis = self._hypothesis(cut=False)
         heard = any(segment.kind != SILENT for segment in hypothesis.segments)
         if heard or self.in_speech or not self._totals.utterances:
-            events.append(self._final(hypothesis, "end", 0.0))
+            final = self._final(hypothesis, "end", 0.0)
+            events.append(final.incomplete() if self._raw.cut_short else final)
         else:
             self._totals.add_silence(self._timer.close_utterance())
         self._closed, self._raw.plain_width = True, 0
@@ -153,7 +156,6 @@ class Stream:
         samples = self._raw.accept(audio, last)
         if self._raw.started and self._raw.rate and not self._seconds_per_byte:
             design, rate = self._model.front_end, self._raw.rate
-            self._recognizer.check_rate(rate)
             self._pipeline.front_end = new_front_end(design, rate, self._raw.format)
             self._seconds_per_byte = 1 / (rate * self._raw.format.width)
         return samples

@@ -24,6 +24,19 @@ def join_utterances(finals: list[Final], timing: TimingSummary) -> Transcript:
     )
 
 
+def join_damaged(finals: list[Final], timing: TimingSummary) -> Transcript:
+    """Nothing says which utterance lost words, so none is an answer."""
+    heard = [final.incomplete() for final in finals if final.words]
+    words = [word.word for final in heard for word in final.words]
+    return Transcript(
+        status="incomplete",
+        text=" ".join([*words, UNKNOWN]),
+        digits="",
+        utterances=heard or [final.incomplete() for final in finals],
+        timing=timing,
+    )
+
+
 def _joined_value(matches: list[Final]) -> Value:
     """Digits and plain text run on across pauses. Other values are listed."""
     if len(matches) == 1:
@@ -43,6 +56,10 @@ def answer_words(text: str, words: list[Word]) -> list[Word]:
 
 def timed_words(transcript: Transcript) -> list[Word]:
     """The words of `transcript.text`, with their times."""
+    if any(final.status == "incomplete" for final in transcript.utterances):
+        end = transcript.timing.audio_seconds
+        heard = [word for final in transcript.utterances for word in final.words]
+        return [*heard, Word(UNKNOWN, heard[-1].end if heard else 0.0, end, None)]
     words = []
     for final in transcript.utterances if transcript.text else ():
         if final.status == "match":

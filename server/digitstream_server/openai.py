@@ -72,7 +72,7 @@ def _verbose(transcript: Transcript, language: str) -> Response:
 
 
 def _heard(transcript: Transcript) -> list[Final]:
-    return transcript.utterances if transcript.text else []
+    return [final for final in transcript.utterances if final.words and transcript.text]
 
 
 def _segment(number: int, final: Final) -> dict[str, object]:

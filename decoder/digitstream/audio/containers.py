@@ -5,6 +5,10 @@ import re
 UNDECIDED = "?"
 WAV = "a WAV"
 
+SNIFFED_BYTES = 8192
+"""Always enough to decide."""
+MPEG_HEADER_BYTES = 6
+
 _CONTAINERS = {
     rb"RIFF": WAV,
     rb"OggS": "an Ogg",
@@ -34,16 +38,22 @@ def container_of(data: bytes) -> str | None:
     # One frame header can arise by chance, but hardly three in a row.
     position = 0
     for _ in range(3):
-        header = data[position : position + 6]
-        if len(header) < 6:
+        header = data[position : position + MPEG_HEADER_BYTES]
+        if len(header) < MPEG_HEADER_BYTES:
             return UNDECIDED
-        if header[:2] != data[:2] or not (length := _mpeg_frame_length(header)):
+        if header[:2] != data[:2] or not (length := mpeg_frame_length(header)):
             return None
         position += length
     return "an MP3 or AAC"
 
 
-def _mpeg_frame_length(header: bytes) -> int:
+def is_placeholder(length: int) -> bool:
+    """A writer that cannot seek back gives the length of its samples as 0, or as a huge number."""
+    return not 0 < length < 10**9
+
+
+def mpeg_frame_length(header: bytes) -> int:
+    """0 if this is not the header of a frame."""
     if header[0] != 0xFF:
         return 0
     if header[1] & 0xF6 == 0xF0:  # ADTS

@@ -1,137 +1,145 @@
-"""The bytes of a live stream: split samples, a WAV header, or a file sent by mistake."""
+"""The bytes of a live stream: split samples, WAV headers, or a file sent by mistake."""
 
-import struct
+import re
+from collections.abc import Callable
 
 import numpy as np
 
-from digitstream.audio import FULL_SCALE, mix_down
-from digitstream.audio.containers import UNDECIDED, WAV, container_of
+from digitstream.audio import FULL_SCALE
+from digitstream.audio.containers import UNDECIDED, WAV, container_of, is_placeholder
 from digitstream.audio.encodings import FORMATS, SCALED_FLOATS, SampleFormat
+from digitstream.audio.mixer import Mixer
+from digitstream.audio.wav import Layout, read_header
 from digitstream.errors import AudioError, OptionError
-from digitstream.options import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE
 
 Audio = bytes | bytearray | memoryview | np.ndarray
 
-_WAV_ENCODINGS = {
-    (1, 8): "pcm_u8",
-    (1, 16): "pcm_s16le",
-    (1, 24): "pcm_s24le",
-    (1, 32): "pcm_s32le",
-    (3, 32): "pcm_f32le",
-    (3, 64): "pcm_f64le",
-    (6, 8): "alaw",
-    (7, 8): "mulaw",
-}
-_EXTENSIBLE = 0xFFFE
-_MAX_HEADER_BYTES = 2**20
-_RIFF_BYTES = 12
+_WAV_SIGNATURE = re.compile(rb"RIFF....WAVE", re.DOTALL)
+_SIGNATURE_BYTES = 12
+_WRITERS_SLIP = 44
+"""Some writers count the header among the samples."""
 
 
 class RawAudio:
     """Turns chunks of any size into whole mono samples in `format`, at `rate`."""
 
-    def __init__(self, rate: int | None, encoding: str) -> None:
+    def __init__(self, rate: int | None, encoding: str, check_rate: Callable[[int], None]) -> None:
         self.started = False
         """Whether the format is settled."""
         self.plain_width = 0
         """If not 0, a chunk whose length is a multiple of this needs no `accept`."""
-        self._held = b""
+        self._check_rate = check_rate
+        self._held, self._is_wav = b"", False
+        self._owed = 0
+        """Bytes of samples that the latest WAV header promised, and that have not come."""
         self.expect(rate, encoding)
 
     @classmethod
-    def decoded(cls, rate: int) -> "RawAudio":
+    def decoded(cls, rate: int, check_rate: Callable[[int], None]) -> "RawAudio":
         """For the blocks of a file, which are floats on the 16-bit scale."""
-        raw = cls(rate, "pcm_f32le")
+        check_rate(rate)
+        raw = cls(rate, "pcm_f32le", check_rate)
         raw.started, raw.format = True, SCALED_FLOATS
         return raw
+
+    @property
+    def cut_short(self) -> bool:
+        return self._owed > _WRITERS_SLIP
 
     def expect(self, rate: int | None, encoding: str) -> None:
         """Say what the samples are, if no WAV header does."""
         if not self.started:
-            self.rate, self._declared = rate, (rate, encoding)
-            self.format: SampleFormat = FORMATS[encoding]
-            self._encoding, self._width, self._channels = encoding, self.format.width, 1
-            self._converts = False
+            self._declared = rate, encoding
+            self._adopt(Layout(rate, encoding, FORMATS[encoding].width, 1))
         elif (rate, encoding) != self._declared:
             raise OptionError("sample_rate and encoding cannot change once audio has been sent")
 
     def accept(self, chunk: Audio, last: bool = False) -> bytes:
         """A chunk that is refused leaves everything as it was."""
-        if isinstance(chunk, np.ndarray) and chunk.dtype != np.uint8:
-            wanted = {2: "int16", 4: "float32"}.get(self._width, "uint8")
-            if chunk.dtype != wanted or chunk.size != len(chunk):
-                raise AudioError(
-                    f"{self._encoding} takes one channel of {wanted},"
-                    f" not {chunk.dtype} of shape {chunk.shape}"
-                )
-        data = self._held + (
-            chunk.tobytes() if isinstance(chunk, np.ndarray) else bytes(memoryview(chunk))
-        )
-        if not self.started:
-            start = self._find_samples(data, last)
-            if start is None:
-                self._held = data
-                return b""
-            data = data[start:]
-        whole = len(data) - len(data) % (self._width * self._channels)
-        samples = self._to_mono(data[:whole]) if self._converts else data[:whole]
-        if self.format.width == 4 and not np.isfinite(np.frombuffer(samples, "<f4")).all():
-            raise AudioError("the audio holds NaN or infinite samples; is the encoding right?")
-        self.started, self._held = True, data[whole:]
-        self.plain_width = self._width if self.format.width < 4 and not self._held else 0
-        return samples
+        data = self._held + self._as_bytes(chunk)
+        if not self.started and not self._learn_format(data, last):
+            self._held = data
+            return b""
+        if self._is_wav:
+            samples, held, owed = self._without_headers(data, last)
+        else:
+            samples = self._whole_frames(data)
+            held, owed = data[len(samples) :], 0
+        if "f" in self._layout.encoding:
+            _check_finite(np.frombuffer(samples, f"<f{self._layout.width}"))
+        self.started, self._held, self._owed = True, held, owed
+        is_plain = self.format.width < 4 and not held and not self._is_wav
+        self.plain_width = self.format.width if is_plain else 0
+        return self._to_mono(samples) if self._converts else samples
 
-    def _find_samples(self, data: bytes, last: bool) -> int | None:
-        """Where the samples start, or `None` if that takes more bytes to tell."""
+    def _adopt(self, layout: Layout) -> None:
+        self.rate, self._layout, self._mixer = layout.rate, layout, Mixer(layout.channels)
+        self._converts = layout.channels > 1 or layout.encoding not in FORMATS
+        self.format: SampleFormat = SCALED_FLOATS if self._converts else FORMATS[layout.encoding]
+
+    def _as_bytes(self, chunk: Audio) -> bytes:
+        if not isinstance(chunk, np.ndarray):
+            return bytes(memoryview(chunk))
+        wanted = {2: "int16", 4: "float32"}.get(self._layout.width, "uint8")
+        if chunk.dtype != np.uint8 and (chunk.dtype != wanted or chunk.size != len(chunk)):
+            raise AudioError(
+                f"{self._layout.encoding} takes one channel of {wanted},"
+                f" not {chunk.dtype} of shape {chunk.shape}"
+            )
+        return chunk.tobytes()
+
+    def _learn_format(self, data: bytes, last: bool) -> bool:
+        """False if that takes more bytes."""
         kind = container_of(data)
-        if kind == WAV:
-            start = self._read_wav_header(data)
-            if start is None and (last or len(data) > _MAX_HEADER_BYTES):
-                raise AudioError("the WAV header does not lead to any audio")
-            return start
-        if kind == UNDECIDED:
-            if not (data and last):
-                return None
-        elif kind:
+        if kind == UNDECIDED and not (data and last):
+            return False
+        if kind not in (WAV, UNDECIDED, None):
             raise AudioError(f"this is {kind} file, and a stream takes raw samples; upload it")
-        if self.rate is None:
+        header = read_header(data, 0, last) if kind == WAV else None
+        if kind == WAV and not header:
+            return False
+        layout = header.layout if header else self._layout
+        if layout.rate is None:
             raise OptionError("raw audio needs sample_rate, or a WAV header at its start")
-        return 0
+        self._check_rate(layout.rate)
+        self._adopt(layout)
+        self._is_wav = kind == WAV
+        return True
 
-    def _read_wav_header(self, data: bytes) -> int | None:
-        # The length of the data is ignored: streaming writers leave it wrong.
-        position, description = _RIFF_BYTES, b""
-        for _ in range(100):
-            if position + 8 > len(data):
-                return None
-            name, size = struct.unpack_from("<4sI", data, position)
-            position += 8
-            if name == b"data":
-                self._obey(description)
-                return position
-            description = data[position : position + size] if name == b"fmt " else description
-            position += size + size % 2
-        raise AudioError("the WAV header does not lead to any audio")
+    def _without_headers(self, data: bytes, last: bool) -> tuple[bytes, bytes, int]:
+        """The samples, the bytes to hold, and what is then owed.
 
-    def _obey(self, description: bytes) -> None:
-        tag, channels, rate, bits, subtype = struct.unpack_from(
-            "<HHI6xH8xH", description + bytes(26)
-        )
-        encoding = _WAV_ENCODINGS.get((subtype if tag == _EXTENSIBLE else tag, bits))
-        if not encoding or not 1 <= channels <= 32:
-            raise AudioError("a streamed WAV must hold PCM, float, mu-law or A-law; upload it")
-        if not MIN_SAMPLE_RATE <= rate <= MAX_SAMPLE_RATE:
-            raise AudioError(f"the WAV's rate of {rate} Hz is outside 8 to 48 kHz; upload it")
-        self.rate, self._encoding, self._width, self._channels = rate, encoding, bits // 8, channels
-        self._converts = channels > 1 or encoding not in FORMATS
-        self.format = SCALED_FLOATS if self._converts else FORMATS[encoding]
+        Browsers' recorders put a header on every message. Many writers get its length wrong, so the
+        next header is found by its signature.
+        """
+        pieces, position, owed = [], 0, self._owed
+        end = len(data) if last else len(data) - _SIGNATURE_BYTES + 1
+        while match := _WAV_SIGNATURE.search(data, position):
+            if not (header := read_header(data, match.start(), last=False)):
+                end = match.start()
+                break
+            if header.layout != self._layout:
+                raise AudioError("a later WAV header changes the format of the stream's audio")
+            pieces.append(self._whole_frames(data[position : match.start()]))
+            position, owed = header.end, 0 if is_placeholder(header.length) else header.length
+        pieces.append(self._whole_frames(data[position : max(end, 0)]))
+        return b"".join(pieces), data[position + len(pieces[-1]) :], owed - len(pieces[-1])
+
+    def _whole_frames(self, data: bytes) -> bytes:
+        return data[: len(data) - len(data) % (self._layout.width * self._layout.channels)]
 
     def _to_mono(self, data: bytes) -> bytes:
-        octets = np.frombuffer(data, np.uint8).reshape(-1, self._width)
-        if self._width == 1:
-            samples = FORMATS[self._encoding].table[octets]
-        elif "f" in self._encoding:
-            samples = octets.view(f"<f{self._width}") * np.float64(FULL_SCALE)
+        _, encoding, width, channels = self._layout
+        octets = np.frombuffer(data, np.uint8).reshape(-1, width)
+        if width == 1:
+            samples = FORMATS[encoding].table[octets]
+        elif "f" in encoding:
+            samples = octets.view(f"<f{width}").clip(-FULL_SCALE, FULL_SCALE) * FULL_SCALE
         else:
             samples = octets[:, -2:].copy().view("<i2")
-        return mix_down(samples.reshape(-1, self._channels)).tobytes()
+        return self._mixer.mix(samples.reshape(-1, channels)).tobytes()
+
+
+def _check_finite(samples: np.ndarray) -> None:
+    if not np.isfinite(samples).all():
+        raise AudioError("the audio holds NaN or infinite samples; is the encoding right?")
