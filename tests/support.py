@@ -7,10 +7,12 @@ import subprocess
 import time
 from functools import cache
 
+import httpx
 import numpy as np
 import pytest
 from websockets.sync.client import connect
 
+from benchmarks.raw_socket import dial
 from benchmarks.servers import DIGITSTREAM
 from digitstream.audio import to_pcm
 from digitstream.audio.files import read_audio
@@ -92,3 +94,16 @@ def say(socket, audio, size=320):
         socket.send(chunk)
     socket.send('{"type": "finalize"}')
     return next_of(socket, "final")
+
+
+def upload(server, **body):
+    return httpx.post(f"http://{server.address}/v1/recognize", timeout=60, **body)
+
+
+def start_upload(server, length, first_bytes):
+    client = dial(server.address)
+    client.sendall(
+        f"POST /v1/recognize HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode()
+        + first_bytes
+    )
+    return client

@@ -47,6 +47,16 @@ def refusal(status: int, body: bytes) -> ServiceError:
     return (RefusedError if status == 503 else ServiceError)(error.code, error.message)
 
 
+def _parse(text: bytes) -> Message | None:
+    """`None` for a type of message that only a later server knows."""
+    try:
+        return _MESSAGES.validate_json(text)
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "union_tag_invalid":
+            return None
+        raise ServiceError("bad_message", "that is not a digitstream server") from None
+
+
 class Connection:
     """Send from one task while another iterates over the messages, which end with the summary."""
 
@@ -79,13 +89,13 @@ class Connection:
 
     async def receive(self) -> Message:
         """Raises `ServiceError` once the connection is closed, with the server's reason if any."""
-        try:
-            message = _MESSAGES.validate_json(await self._socket.recv(decode=False))
-        except ConnectionClosed as closed:
-            error = self._last_error or Error(code="lost", message=f"connection lost: {closed}")
-            raise ServiceError(error.code, error.message) from None
-        except ValidationError:
-            raise ServiceError("bad_message", "that is not a digitstream server") from None
+        message = None
+        while not message:
+            try:
+                message = _parse(await self._socket.recv(decode=False))
+            except ConnectionClosed as closed:
+                error = self._last_error or Error(code="lost", message=f"connection lost: {closed}")
+                raise ServiceError(error.code, error.message) from None
         self._last_error = message if isinstance(message, Error) else None
         return message
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 Clock = Callable[[], float]
 
+_CATCHING_UP = 0.01
+
 
 @dataclass(frozen=True, slots=True)
 class Timing:
@@ -99,12 +101,24 @@ class TimingTotals:
 class StreamTimer:
     """The clock of one stream, on which a chunk is due when its last sample is spoken."""
 
-    __slots__ = ("_clock", "_compute", "_due", "_gap", "_idle", "_now", "_read", "_start", "_zero")
+    __slots__ = (
+        "_clock",
+        "_compute",
+        "_due",
+        "_gap",
+        "_idle",
+        "_least_zero",
+        "_now",
+        "_read",
+        "_start",
+        "_zero",
+    )
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._read = 0.0  # the real clock, when last read
         self._zero: float | None = None  # the real time at which the stream's clock showed 0
+        self._least_zero = 0.0  # the earliest that it can be, given the client's pauses
         self._now = 0.0  # the stream's clock
         self._due = 0.0  # where the audio received so far ends
         self._start = 0.0  # where the current utterance's audio starts
@@ -124,19 +138,29 @@ class StreamTimer:
         """Start work on a chunk that spent at most `queued` seconds behind other streams."""
         self._read = real = self._clock()
         self._due = due = self._due + audio_seconds
-        if self._zero is None:
-            self._zero = real - due
         if self._now < due:
             self._idle += due - self._now
             self._now = due
-        late = real - self._zero - self._now
-        if late > queued:
-            # What the worker cannot have caused is the client's pause, which moves the clock.
-            self._gap += late - queued
-            self._zero += late - queued
-            self._now += queued
-        elif late > 0:
-            self._now += late
+        if self._zero is None:
+            self._zero = self._least_zero = real - due
+        zero = real - self._now  # if the client alone has made this chunk late
+        if zero - queued > self._least_zero or self._zero > self._least_zero:
+            self._follow_client(self._zero, zero, queued, audio_seconds)
+        if zero > self._zero:
+            self._now += zero - self._zero
+
+    def _follow_client(self, before: float, zero: float, queued: float, audio: float) -> None:
+        """Move the clock for a client that is late.
+
+        What the worker cannot have caused is certainly the client's. But `queued` is only a bound,
+        and would be charged to every later chunk. So a little more is presumed to be the client's,
+        or all after a pause, until a chunk comes too early for that to be true.
+        """
+        proven = max(zero - queued - self._least_zero, 0.0)
+        presumed = proven if proven > audio else min(proven, _CATCHING_UP * audio)
+        self._least_zero += proven
+        self._zero = max(self._least_zero, min(before + proven + presumed, zero))
+        self._gap += self._zero - before
 
     def end(self) -> None:
         """Count the time since `begin`, or since the last `end`, as computing."""
@@ -151,7 +175,11 @@ class StreamTimer:
         boundary = max(self._due - unread_seconds, self._start)
         later_idle = min(self._idle, unread_seconds)
         timing = Timing.of(
-            boundary - self._start, self._compute, self.backlog, self._idle - later_idle, self._gap
+            boundary - self._start,
+            self._compute,
+            self.backlog,
+            self._idle - later_idle,
+            max(self._gap, 0.0),
         )
         self._start, self._idle, self._compute, self._gap = boundary, later_idle, 0.0, 0.0
         return timing

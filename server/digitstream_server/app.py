@@ -6,20 +6,21 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response, WebSocket
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from digitstream.errors import DigitstreamError
 from digitstream.events import Transcript, as_json
 from digitstream.options import FileOptions
 from digitstream.samples import SAMPLES
 from digitstream_server import openai
+from digitstream_server.books import UPLOAD
 from digitstream_server.connection import Connection
 from digitstream_server.errors import OPENAI_PATH, error_response
 from digitstream_server.guard import Guard
-from digitstream_server.ledger import Stats, read_metrics
 from digitstream_server.native import NativeDialect
+from digitstream_server.stats import Stats
 from digitstream_server.uploads import recognise_upload
 from digitstream_server.vosk import VoskDialect
 from digitstream_server.worker import Worker
@@ -69,17 +70,26 @@ def create_app(worker: Worker) -> FastAPI:
     @app.get("/v1/stats")
     async def stats() -> dict[str, object]:
         """Timing totals over all workers."""
-        return {"model": worker.recognizer.model.header.name} | Stats(worker.folder).as_data()
+        return {"model": worker.recognizer.model.header.name} | Stats(worker.books).as_data()
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
         """The same, for Prometheus."""
-        return Response(read_metrics(worker.folder), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(Stats(worker.books)), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
         """Answers once the server is ready to decode."""
         return {"status": "ok"}
+
+    @app.get("/readyz")
+    async def readyz(request: Request) -> Response:
+        """Refused whenever an upload would be, so that a proxy can send those elsewhere."""
+        try:
+            worker.check_room(UPLOAD)
+        except DigitstreamError as error:
+            return error_response(error, request.scope["path"])
+        return JSONResponse(await healthz())
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:

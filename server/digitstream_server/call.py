@@ -10,6 +10,7 @@ from digitstream.events import Configured, Event, Final, Ready, Summary
 from digitstream.options import StreamOptions
 from digitstream.stream import Stream
 from digitstream_server import client_options
+from digitstream_server.books import LIVE
 from digitstream_server.commands import (
     Audio,
     Cancel,
@@ -25,7 +26,6 @@ from digitstream_server.commands import (
     Start,
 )
 from digitstream_server.errors import IdleError, OverloadedError, ShutdownError
-from digitstream_server.ledger import LIVE
 from digitstream_server.turns import Turns
 from digitstream_server.worker import Worker
 
@@ -56,22 +56,19 @@ class Call:
         self._finished = False
 
     async def run(self, start: Start) -> None:
-        """However the server ends a call, the caller first gets an answer for what was said."""
+        """However the server ends a call, the caller first gets a final for what was said."""
         idle_seconds = self._worker.settings.idle_seconds
-        error: DigitstreamError
-        await self._report(start, await self._start(start))
         try:
             async with asyncio.timeout(idle_seconds) as idle:
+                await self._report(start, await self._start(start))
                 while not self._finished:
                     await self._attend(idle)
-                return
         except TimeoutError:
-            error = IdleError(f"nothing was received for {idle_seconds:g} seconds")
+            await self._end_early(interrupted=False)
+            raise IdleError(f"nothing was received for {idle_seconds:g} seconds") from None
         except asyncio.CancelledError:
-            error = ShutdownError("the server is stopping")
-        if self._stream.in_speech and not self._finished:
-            await self._report(End(), self._obey(End()))
-        raise error
+            await self._end_early(interrupted=True)
+            raise ShutdownError("the server is stopping") from None
 
     def decode_at_once(self, audio: bytes) -> list[Event] | None:
         """The short way, taken a hundred times a second. `None` asks for an `Audio` command."""
@@ -84,6 +81,15 @@ class Call:
             return None  # A refused chunk changes nothing, so the command is refused as well.
         self._turns.charge_promptly(perf_counter() - now)
         return events
+
+    async def _end_early(self, interrupted: bool) -> None:
+        """A caller who is interrupted may have had more to say."""
+        if self._finished or not hasattr(self, "_stream") or not self._stream.in_speech:
+            return
+        reports = self._obey(End())
+        if interrupted:
+            reports = [r.incomplete() if isinstance(r, Final) else r for r in reports]
+        await self._report(End(), reports)
 
     async def _attend(self, idle: asyncio.Timeout) -> None:
         """Deal with one message. A bad one ends the call only if audio is lost with it."""

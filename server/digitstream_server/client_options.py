@@ -17,15 +17,22 @@ _BOUNDS = {"beam": (0, 500), "word_penalty": (-30, 1000), "max_utterance_seconds
 
 
 def gather(*sources: ImmutableMultiDict[str, str]) -> dict[str, object]:
-    """The fields of query strings and forms. Only `pronunciations` may be repeated."""
-    found: dict[str, object] = {}
+    """The fields of query strings and forms.
+
+    Only `pronunciations` may be repeated, and `name[]`, which is how SDKs send a list's items.
+    """
+    given: dict[str, list[str]] = {}
     for name, value in (pair for source in sources for pair in source.multi_items()):
-        if name == "pronunciations":
-            found[name] = f"{found.get(name, '')}\n{value}"
-        elif found.setdefault(name, value) != value:
+        given.setdefault(name, []).append(value)
+    found: dict[str, object] = {}
+    for spelt, values in given.items():
+        name = spelt.removesuffix("[]")
+        is_list = name != spelt or name == "pronunciations"
+        if name in found or (not is_list and len(set(values)) > 1):
             raise OptionError(f"{name!r:.60} is given twice")
-    if "pronunciations" in found:
-        found["pronunciations"] = str(found["pronunciations"]).strip().splitlines()
+        if name == "pronunciations":
+            values = "\n".join(values).strip().splitlines()
+        found[name] = values if is_list else values[0]
     found.pop("key", None)
     return found
 

@@ -1,5 +1,6 @@
 """`digitstream serve`."""
 
+import os
 from dataclasses import replace
 from typing import Annotated
 
@@ -8,6 +9,10 @@ from cyclopts.config import Env
 
 from digitstream.cli.arguments import grammar_text
 from digitstream_server.settings import Settings
+
+# Kubernetes and Docker's links give this name to the address of a service called digitstream.
+if os.environ.get("DIGITSTREAM_PORT", "").startswith("tcp://"):
+    del os.environ["DIGITSTREAM_PORT"]
 
 serve = App(name="serve", config=Env("DIGITSTREAM_", command=False))
 

@@ -37,10 +37,12 @@ _HTTP_STATUS = {
     "idle": 408,
     "too_large": 413,
     "overloaded": 503,
+    "shutting_down": 503,
 }
 _HEADERS: dict[str, Mapping[str, str]] = {
     "unauthorized": {"WWW-Authenticate": "Bearer"},
     "overloaded": {"Retry-After": "1"},
+    "shutting_down": {"Retry-After": "1"},
 }
 _CLOSE_CODES = {"idle": 1001, "too_large": 1009, "shutting_down": 1012, "overloaded": 1013}
 _POLICY_VIOLATION = 1008

@@ -9,12 +9,16 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from digitstream.errors import DigitstreamError
+from digitstream_server.books import LIVE, UPLOAD
 from digitstream_server.errors import ForbiddenError, UnauthorisedError, error_response
-from digitstream_server.ledger import LIVE, UPLOAD
+from digitstream_server.ledger import log
 from digitstream_server.settings import Settings
 from digitstream_server.worker import Worker
 
-_PUBLIC_PATHS = {"/", "/healthz", "/docs", "/openapi.json"}
+_PUBLIC_PATHS = {"/", "/healthz", "/readyz", "/docs", "/openapi.json"}
+_MOST_LOGGED_ORIGINS = 20
+
+_logged_origins: set[str] = set()
 
 
 class Guard:
@@ -55,15 +59,22 @@ def _check_origin(connection: HTTPConnection, settings: Settings) -> None:
     if origin is None or {origin, "*"} & set(settings.allow_origin):
         return
     host = origin.partition("://")[2]
-    # A stranger's name can be made to resolve to loopback, and so look like our own origin.
-    rebound = _is_loopback(settings.host) and not settings.api_key and not _is_loopback(f"//{host}")
-    if rebound or host != connection.headers.get("host"):
+    if host != connection.headers.get("host") or not (settings.api_key or _cannot_be_rebound(host)):
+        _log_refusal(origin)
         raise ForbiddenError("pages of that origin may not use this server; see --allow-origin")
 
 
-def _is_loopback(host: str) -> bool:
+def _cannot_be_rebound(host: str) -> bool:
+    """A stranger's name can be made to resolve to this server, and so look like our own origin."""
     try:
-        name = urlsplit(host).hostname if host.startswith("//") else host
-        return name == "localhost" or ipaddress.ip_address(name or "").is_loopback
+        name = urlsplit(f"//{host}").hostname or ""
+        return name == "localhost" or bool(ipaddress.ip_address(name))
     except ValueError:
         return False
+
+
+def _log_refusal(origin: str) -> None:
+    """A browser hides the reason for a refused websocket from its page and its user."""
+    if origin not in _logged_origins and len(_logged_origins) < _MOST_LOGGED_ORIGINS:
+        _logged_origins.add(origin)
+        log.warning("refused a page from %.200a; to let it in, give that to --allow-origin", origin)

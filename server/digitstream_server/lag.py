@@ -6,6 +6,8 @@ from statistics import median
 from time import perf_counter
 
 _TICK_SECONDS = 0.005
+_ROUNDING_SECONDS = 0.001
+"""The loop's timers count whole milliseconds, so even on an idle worker they are this late."""
 _REMEMBERED_TICKS = 9
 
 
@@ -23,11 +25,12 @@ class LagMonitor:
             await asyncio.sleep(_TICK_SECONDS)
             self._recent.append(max(perf_counter() - self._due, 0.0))
             # The timer falls due, on average, halfway through a turn of the loop.
-            self._longest_turn = 2 * max(self._recent)
+            self._longest_turn = 2 * max(max(self._recent) - _ROUNDING_SECONDS, 0.0)
 
     def queued(self, now: float) -> float:
         """The longest that a message being handled at `now` can have waited for the worker."""
-        return self._longest_turn + (now - self._due if now > self._due else 0.0)
+        overdue = now - self._due - _ROUNDING_SECONDS
+        return self._longest_turn + (overdue if overdue > 0 else 0.0)
 
     @property
     def sustained(self) -> float:

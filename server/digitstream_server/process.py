@@ -1,15 +1,11 @@
 """Running the service: one socket, one or more workers, and the totals at the end."""
 
 import logging
-import os
 import signal
 import socket
 import sys
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from shutil import copyfile
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
@@ -17,12 +13,16 @@ from uvicorn.supervisors import Multiprocess
 
 from digitstream.compiled.kernel import announce_compiling
 from digitstream.errors import OptionError
-from digitstream.model.file import BUNDLED
+from digitstream.model.model import Model
 from digitstream.options import StreamOptions
 from digitstream.recognizer import Recognizer
 from digitstream_server import client_options
+from digitstream_server.app import create_app
+from digitstream_server.books import SOURCES, Books
 from digitstream_server.settings import MEGABYTE, Settings
+from digitstream_server.stats import Stats
 from digitstream_server.transport import FairWebSocket
+from digitstream_server.worker import Worker
 
 log = logging.getLogger("digitstream")
 
@@ -41,23 +41,19 @@ _LOGGING: dict[str, Any] = {
 
 
 def run(settings: Settings) -> None:
-    with _listen(settings) as listener, TemporaryDirectory(prefix="digitstream-") as name:
-        # prometheus_client reads this on import, which is why some imports here are late.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = name
-        from digitstream_server.ledger import SOURCES, Stats
-        from digitstream_server.worker import MODEL_FILE
-
-        folder = Path(name)
-        recognizer = _checked_recognizer(settings)
-        copyfile(settings.model or BUNDLED, folder / MODEL_FILE)
+    with _listen(settings) as listener:
+        books, recognizer = Books(settings.workers), _checked_recognizer(settings)
+        # Workers are given the model itself, so all have the same whatever happens to its file.
+        shared = recognizer if settings.workers == 1 else recognizer.model
         config = uvicorn.Config(
-            partial(_worker_app, settings, folder, recognizer if settings.workers == 1 else None),
+            partial(_worker_app, settings, books, shared),
             factory=True,
             workers=settings.workers,
             ws=partial(FairWebSocket, stall_seconds=settings.stall_seconds),  # type: ignore[arg-type]
             ws_max_size=int(settings.max_message_mb * MEGABYTE),
             ws_per_message_deflate=False,
-            ws_ping_interval=None,  # A PBX answers no pings between prompts.
+            ws_ping_interval=settings.ping_seconds,
+            ws_ping_timeout=None,  # A PBX answers no pings between prompts.
             proxy_headers=False,
             log_config=_LOGGING,
             log_level="error",
@@ -75,7 +71,7 @@ def run(settings: Settings) -> None:
                 signal.signal(number, signal.SIG_IGN)
             uvicorn.Server(config).run(listeners)
         for source in SOURCES:
-            totals = Stats(folder).timing(source)
+            totals = Stats(books).timing(source)
             log.info("%s totals: %d utterances, rtf=%.5f", source, totals.utterances, totals.rtf)
             for line in totals.kaldi_lines() if totals.utterances else ():
                 log.info("%s %s", source, line)
@@ -103,8 +99,6 @@ def _listen(settings: Settings) -> socket.socket:
         raise OptionError(
             f"cannot listen on {settings.host}:{settings.port}: {error.strerror}"
         ) from None
-    # Without pings, this is what notices a caller whose machine has vanished.
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     return listener
 
 
@@ -117,8 +111,6 @@ def _checked_recognizer(settings: Settings) -> Recognizer:
     return recognizer
 
 
-def _worker_app(settings: Settings, folder: Path, recognizer: Recognizer | None) -> object:
-    from digitstream_server.app import create_app
-    from digitstream_server.worker import Worker
-
-    return create_app(Worker(settings, folder, recognizer))
+def _worker_app(settings: Settings, books: Books, shared: Recognizer | Model) -> object:
+    recognizer = shared if isinstance(shared, Recognizer) else Recognizer(shared)
+    return create_app(Worker(settings, books, recognizer))

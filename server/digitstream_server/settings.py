@@ -54,6 +54,8 @@ class Settings:
     """The longest audio in an upload."""
     idle_seconds: PositiveFloat = 3600.0
     """A websocket that sends nothing for this long is closed."""
+    ping_seconds: PositiveFloat = 15.0
+    """How often websockets are pinged, for clients and proxies that drop a silent link."""
     stall_seconds: PositiveFloat = 30.0
     """A client that stops reading, or stops in mid-upload, for this long is dropped."""
     drain_seconds: NonNegativeFloat = 20.0

@@ -89,9 +89,9 @@ class VoskDialect(Dialect):
         if config.max_alternatives is not None:
             self._most_readings = min(int(config.max_alternatives), MAX_ALTERNATIVES)
             changes["alternatives"] = self._most_readings
-        # Vosk allows the words of its phrases in any order, and skips those that it lacks.
+        # Vosk allows the words of its phrases in any order.
         if listed := " ".join(config.phrase_list or ()).replace(_VOSK_UNKNOWN, "").strip():
-            changes["grammar"] = f"loop?{urlencode({'words': listed, 'unknown': 'skip'})}"
+            changes["grammar"] = f"loop?{urlencode({'words': listed})}"
         if "words" in config.model_fields_set:
             self._with_words = bool(config.words)
         return Configure(changes)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from digitstream.timing import StreamTimer, Timing, TimingTotals
@@ -62,6 +63,53 @@ def test_time_behind_other_streams_is_wait_and_not_idle():
     for index in range(1, 10):
         script.chunk(0.1, compute=0.02, at=0.1 * index + 0.3, queued=0.3)
     assert script.close() == (1.0, 0.2, 1.32, 0.32, 0.18, 0.0)
+
+
+def test_the_bound_on_queueing_is_not_charged_to_a_late_client():
+    script = Script()
+    for index in range(500):
+        script.chunk(0.01, compute=0.0, at=0.0101 * index, queued=0.002)
+    timing = script.timer.close_utterance()
+    assert timing.idle_proportion > 0.99
+    assert timing.wait_seconds == pytest.approx(0, abs=1e-9)
+    assert timing.input_gap_seconds == pytest.approx(0.0499)
+
+
+CLIENTS = {
+    "punctual": lambda due, _: due,
+    "fast": lambda due, _: due / 4,
+    "slow": lambda due, _: due * 1.01,
+    "send and sleep": lambda due, chance: np.cumsum(chance.uniform(0.0101, 0.0115, len(due))),
+    "jittery": lambda due, chance: np.maximum.accumulate(due + chance.uniform(0, 0.02, len(due))),
+    "pausing": lambda due, _: due + 3 * (due > 2),
+}
+WORKERS = {"idle": (0.0, 0.002), "busy": (0.002, 0.003), "full": (0.008, 0.009)}
+"""The longest that a chunk really waits its turn, and the bound that the worker gives for that."""
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("worker", WORKERS)
+def test_against_a_simulation_that_knows_when_each_chunk_arrived(client, worker):
+    chance, (longest, bound), compute = np.random.default_rng(0), WORKERS[worker], 0.0005
+    due = 0.01 * np.arange(1, 2001)
+    arrivals, script = CLIENTS[client](due, chance), Script()
+    done = paused = virtual = idle = 0.0
+    errors = []
+    for number, (spoken, arrival) in enumerate(zip(due, arrivals, strict=True)):
+        start = max(arrival + chance.uniform(0, longest) * bool(number), done)
+        script.chunk(0.01, compute, at=start, queued=bound)
+        done = start + compute
+        # Kaldi's clock, less the client's pauses: it jumps ahead over any wait for audio.
+        paused = max(paused, arrival - arrivals[0] + due[0] - spoken)
+        idle += max(spoken - virtual, 0)
+        real = start - arrivals[0] + due[0] - paused
+        virtual = max(virtual, spoken, real) + compute
+        errors.append(script.timer.backlog - (virtual - spoken))
+    timing = script.timer.close_utterance()
+    assert timing.idle_proportion == pytest.approx(
+        idle / due[-1], abs=0.02 if worker == "idle" else 0.07
+    )
+    assert abs(np.mean(errors)) < 0.001
 
 
 def test_a_chunk_with_an_endpoint_in_it_is_shared_out():

@@ -1,9 +1,16 @@
+import re
+from contextlib import nullcontext
+
 import httpx
 import pytest
+from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 
 from benchmarks.servers import serving
 from digitstream.samples import SAMPLES
+from digitstream_server.errors import ForbiddenError
+from digitstream_server.guard import _check_origin
+from digitstream_server.settings import Settings
 from tests.support import eventually, open_socket, sample, say
 
 KEY, FRIEND = "s3cret-kéy", "https://friend.example"
@@ -95,6 +102,21 @@ def test_other_sites_may_not_use_the_server(server):
     assert handshake(server, "/v1/stream", origin=f"http://{server.address}") == 101
     rebound = {"Origin": "http://stranger.example", "Host": "stranger.example"}
     assert httpx.post(url, content=WAV, headers=rebound).status_code == 403
+
+
+def test_the_log_says_how_to_let_a_page_in(server):
+    assert handshake(server, "/", origin="http://localhost:8000") == 403
+    eventually(lambda: re.search("'http://localhost:8000'.*--allow-origin", server.log))
+
+
+@pytest.mark.parametrize(
+    ("host", "allowed"), [("stranger.example:2700", False), ("192.0.2.1:2700", True)]
+)
+def test_rebinding_is_stopped_on_any_address(host, allowed):
+    headers = [(b"host", host.encode()), (b"origin", f"http://{host}".encode())]
+    page = HTTPConnection({"type": "http", "headers": headers})
+    with nullcontext() if allowed else pytest.raises(ForbiddenError):
+        _check_origin(page, Settings(host="0.0.0.0"))
 
 
 def test_a_listed_site_may(locked):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 import pytest
+from websockets.asyncio.server import serve
 
 from benchmarks.encoding import encode
 from benchmarks.servers import DIGITSTREAM
@@ -34,6 +35,25 @@ def test_the_async_client(server):
     with pytest.raises(ServiceError, match="unknown grammar") as caught:
         asyncio.run(call(grammar="digit"))
     assert caught.value.code == "bad_grammar"
+
+
+def test_the_client_passes_over_events_of_a_later_server():
+    async def later_server(socket):
+        await socket.send('{"type": "ready", "model": "m", "sample_rate": 8000, "new": 1}')
+        await socket.send('{"type": "laughter"}')
+        await socket.send('{"type": "speech_started", "utterance": 0, "start": 0.5}')
+        await socket.send("<html>")
+
+    async def call():
+        async with (
+            serve(later_server, "127.0.0.1", 0) as server,
+            connect(f"127.0.0.1:{server.sockets[0].getsockname()[1]}") as stream,
+        ):
+            assert (await stream.receive()).start == 0.5
+            with pytest.raises(ServiceError, match="not a digitstream server"):
+                await stream.receive()
+
+    asyncio.run(call())
 
 
 def test_listen_to_a_file(server):

@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,19 @@ from benchmarks.raw_socket import dial, frame, handshake, raw_websocket
 from benchmarks.servers import serving
 from benchmarks.soak import misbehave
 from digitstream_server.settings import Settings
-from tests.support import PIN, chunks, eventually, next_of, open_socket, quiet, sample, say
+from tests.support import (
+    PIN,
+    chunks,
+    eventually,
+    joined,
+    next_of,
+    open_socket,
+    quiet,
+    sample,
+    say,
+    start_upload,
+    upload,
+)
 
 FLAGS = (
     "--max-streams 3 --max-message-mb 1 --max-upload-mb 3 --max-upload-seconds 60 --max-uploads 2"
@@ -46,19 +59,6 @@ def small(small_server):
         assert say(socket, sample("pin"))["digits"] == PIN
     eventually(lambda: small_server.get("/v1/stats")["open_streams"] == 0)
     assert "Traceback" not in small_server.log
-
-
-def upload(server, **body):
-    return httpx.post(f"http://{server.address}/v1/recognize", timeout=60, **body)
-
-
-def start_upload(server, length, first_bytes):
-    client = dial(server.address)
-    client.sendall(
-        f"POST /v1/recognize HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode()
-        + first_bytes
-    )
-    return client
 
 
 def test_the_defaults_are_safe_and_above_real_use():
@@ -135,9 +135,9 @@ def test_uploads_past_a_limit(small, temporary):
     bomb = encode(np.zeros(16_000 * 600, np.int16), "flac", "flac")
     assert "limit of 60 seconds" in upload(small, files={"file": bomb}).json()["message"]
     assert upload(small, content=encode(quiet(50))).json()["status"] == "no_input"
-    assert (
-        max(file.stat().st_size for file in temporary.rglob("*") if file.suffix != ".npz") <= 2**16
-    )
+    fields = {f"field{n}": "x" * 900_000 for n in range(3)}
+    assert "2,000,000" in upload(small, files={"file": b"x"}, data=fields).json()["message"]
+    assert list(temporary.iterdir()) == []  # So there is nothing for a cleaner to take away.
 
 
 def test_stalled_uploads_give_up_their_slots(small):
@@ -176,6 +176,47 @@ def test_a_dead_helper_process_is_replaced(small):
         with suppress(ProcessLookupError):
             os.kill(survivor, signal.SIGKILL)
     eventually(lambda: upload(small, content=encode(sample("pin"))).status_code == 200)
+
+
+def test_the_first_job_after_idle_helpers_die_succeeds(small):
+    assert upload(small, content=encode(sample("pin"))).status_code == 200
+    for helper in children(small.process.pid):
+        os.kill(helper, signal.SIGKILL)
+    assert upload(small, content=encode(np.tile(joined("pin", 2), 12))).json()["digits"] == 12 * PIN
+    with open_socket(small, "/v1/stream?sample_rate=16000&grammar=digits?maxlength=7") as socket:
+        assert say(socket, sample("pin"))["digits"] == PIN
+
+
+def test_a_full_disk_is_named(small):
+    limits = resource.prlimit(small.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(small.process.pid, resource.RLIMIT_FSIZE, (1_200_000, limits[1]))
+    try:
+        wav = encode(quiet(40))
+        for reply in (upload(small, content=wav), upload(small, files={"file": wav})):
+            assert reply.status_code == 503
+            assert "cannot store the upload: File too large" in reply.json()["message"]
+    finally:
+        resource.prlimit(small.process.pid, resource.RLIMIT_FSIZE, limits)
+
+
+def test_an_upload_whose_client_has_gone_is_dropped():
+    flac = encode(np.zeros(16_000 * 3600, np.int16), "flac", "flac") * 100
+    flags = "--upload-processes", "1", "--max-upload-seconds", "1e6", "--max-lag", "5"
+    with serving(*flags) as server:
+        assert upload(server, content=encode(sample("pin"))).status_code == 200
+        helpers = set(children(server.process.pid))
+        with start_upload(server, len(flac), flac):
+            eventually(lambda: any(map(holds_a_deleted_file, helpers)))
+        assert upload(server, content=encode(sample("pin"))).json()["digits"] == PIN
+        assert len(helpers - set(children(server.process.pid))) == 1
+        assert "Traceback" not in server.log
+
+
+def holds_a_deleted_file(pid):
+    with suppress(OSError):
+        links = [path.readlink() for path in Path(f"/proc/{pid}/fd").iterdir()]
+        return any(link.name.startswith("#") for link in links if link.parent.name != "shm")
+    return False
 
 
 def test_a_lagging_worker_refuses_new_calls_and_closes_those_far_behind():
@@ -232,13 +273,19 @@ def test_sigterm_lets_calls_finish_within_a_limit(workers):
         with (
             open_socket(server, "/v1/stream?sample_rate=16000&id=a") as prompt,
             open_socket(server) as slow,
+            start_upload(server, 100_000, b"RIFF") as uploading,
         ):
-            slow.send(sample("pin").tobytes())
+            slow.send(sample("phone")[:40_000].tobytes())
+            eventually(lambda: server.get("/v1/stats")["open_uploads"] == 1)
             server.process.terminate()
             eventually(refuses)
             assert say(prompt, sample("pin"))["digits"] == PIN
-            assert next_of(slow, "final")["digits"] == PIN
+            cut = next_of(slow, "final")
+            assert (cut["status"], cut["digits"], cut["value"]) == ("incomplete", "", None)
+            assert cut["words"][0]["word"] == "five"
             assert next_of(slow, "error")["code"] == "shutting_down"
+            reply = b"".join(iter(lambda: uploading.recv(4096), b""))
+            assert b" 503 " in reply and b"shutting_down" in reply
         assert server.process.wait(60) == 0
         for figure in (
             "real-time factor was",

@@ -101,6 +101,20 @@ def test_openai_formats(transcribe):
     )
 
 
+@pytest.mark.parametrize("phrases", [["yes"], ["yes", "no, thanks"]])
+def test_the_openai_sdk_may_send_lists(transcribe, phrases):
+    extra = {"grammar": phrases, "pronunciations": ["yes Y EH S", "no N OW"]}
+    assert transcribe(file=SAMPLES / "yes.wav", model="m", extra_body=extra).text == "yes"
+
+
+def test_a_cut_file_is_incomplete_on_both_routes(http, transcribe):
+    cut = (SAMPLES / "phone.wav").read_bytes()[:100_000]
+    ours = http.post("/v1/recognize", content=cut).json()
+    theirs = transcribe(file=cut, model="m", response_format="verbose_json")
+    assert (ours["status"], ours["digits"]) == (theirs.status, theirs.digits) == ("incomplete", "")
+    assert [word.word for word in theirs.words] == ours["text"].split()
+
+
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [

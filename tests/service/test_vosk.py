@@ -9,7 +9,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from benchmarks.encoding import encode
+from benchmarks.raw_socket import frame, raw_websocket
 from benchmarks.servers import serving
+from digitstream_server.settings import Settings
 from tests.support import chunks, eventually, joined, open_socket, quiet, sample
 
 EOF, RESET = '{"eof" : 1}', '{"reset" : 1}'
@@ -71,7 +73,7 @@ def test_result_is_there_exactly_when_there_are_words(server):
 
 def test_words_off_alternatives_and_phrase_list(server):
     with open_socket(server, "/") as socket:
-        configure(socket, words=0, phrase_list=["two nine", "one four flurbish yes", "[unk]"])
+        configure(socket, words=0, phrase_list=["two nine", "one four yes", "[unk]"])
         speak(socket, joined("pin", "yes", rate=8000))
         assert exchange(socket, EOF) == {"text": f"{PIN_TEXT} yes"}
     with open_socket(server, "/") as socket:
@@ -110,16 +112,21 @@ def test_a_stall_loses_no_speech(server, samples_before):
     assert texts(replies) == ["five five five zero one three seven eight six two"]
 
 
-def test_a_pbx_is_never_pinged(server):
-    """It reads nothing between prompts. uvicorn's default is a ping at 20 s, fatal at 40."""
-    with open_socket(server, "/", ping_interval=None) as socket:
-        pings = []
-        original = socket.process_event
-        socket.process_event = lambda event: (pings.append(event), original(event))
-        time.sleep(22)
-        assert pings == []
-        assert texts(speak(socket, joined("pin", 2, rate=8000))) == [PIN_TEXT]
-        assert pings
+def test_a_silent_link_is_pinged_and_no_answer_is_needed():
+    """Jigasi drops a link that is silent for 30 s, and a PBX reads nothing between prompts."""
+    assert Settings().ping_seconds <= 20
+    with (
+        serving("--ping-seconds", "0.05") as server,
+        raw_websocket(server.address, "/") as client,
+    ):
+        received = b""
+        while received.count(b"\x89\x04") < 10:
+            received += (more := client.recv(4096))
+            assert more
+        client.sendall(frame(sample("pin", 8000).tobytes()) + frame(EOF.encode(), 0x81))
+        while PIN_TEXT.encode() not in received:
+            received += (more := client.recv(4096))
+            assert more
 
 
 def test_freeswitch_takes_anything_but_a_partial_as_the_answer():
@@ -160,7 +167,11 @@ def test_jigasi_sends_a_float_rate_and_a_whole_clip(server, parts, text):
 
 @pytest.mark.parametrize(
     ("message", "cause"),
-    [("hello", "must be JSON"), ('{"config": {"sample_rate": 100}}', "sample_rate=100")],
+    [
+        ("hello", "must be JSON"),
+        ('{"config": {"sample_rate": 100}}', "sample_rate=100"),
+        ('{"config": {"phrase_list": ["one", "sevven"]}}', "'sevven'"),
+    ],
 )
 def test_errors_go_in_the_close_reason(server, message, cause):
     with open_socket(server, "/") as socket, pytest.raises(ConnectionClosed, match=cause):

@@ -107,7 +107,7 @@ def _columns(frame: av.AudioFrame, channel: int | None) -> np.ndarray:
     if values.dtype.kind == "f":
         if not np.isfinite(channels).all():
             raise AudioError("holds NaN or infinite samples")
-        return channels.clip(-FULL_SCALE, FULL_SCALE) * FULL_SCALE
+        return np.asarray(channels.clip(-FULL_SCALE, FULL_SCALE) * FULL_SCALE)
     half_range = 2.0 ** (frame.format.bits - 1)
     centred = channels - np.float32(half_range * (values.dtype.kind == "u"))
     return np.asarray(centred * np.float32(FULL_SCALE / half_range))

@@ -17,7 +17,7 @@ class Timeline:
         self._covered = self._longest_jump = 0
         self._end: int | None = None
 
-    def add(self, packet: av.Packet) -> None:
+    def add(self, packet: "av.Packet[av.AudioStream]") -> None:
         self._covered += packet.duration or 0
         if packet.pts is not None and self._end is not None:
             self._longest_jump = max(self._longest_jump, packet.pts - self._end)

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -36,8 +36,16 @@ class _Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first import all its compiler's extensions, which takes half a second.
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(signature, context)
+        except Exception:  # A damaged pickle can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # The disk is full, or holds a damaged index that is not ours.
+            super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         key = super()._index_key(signature, codegen)
@@ -49,7 +57,8 @@ def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
     dispatcher = numba.njit(
         nogil=True, fastmath=set(FAST_MATH), error_model="numpy", no_cfunc_wrapper=True
     )(function)
-    dispatcher._cache = _Cache(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -66,7 +75,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: object) -> None:
         if not self.announced:
             self.announced = True
-            print("Compiling kernels for this machine, once only.", file=sys.stderr, flush=True)
+            print("Compiling kernels for this machine.", file=sys.stderr, flush=True)
 
     def on_end(self, _: object) -> None:
         pass

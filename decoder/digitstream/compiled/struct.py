@@ -6,7 +6,15 @@ or count references on each access, either of which costs more than decoding a f
 
 import ctypes
 import inspect
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import numba
 import numpy as np
@@ -47,6 +55,7 @@ class Struct:
     _numba_type_: ClassVar[Any]
     _layout: ClassVar[type[ctypes.Structure]]
     _defaults: ClassVar[dict[str, Any]]
+    _words: memoryview
 
     def __init_subclass__(cls) -> None:
         hints = inspect.get_annotations(cls)
@@ -65,12 +74,21 @@ class Struct:
         cls._layout = type("Layout", (ctypes.Structure,), {"_fields_": layout})
 
     def __init__(self, **values: Any) -> None:
-        self._memory = self._layout()
-        self._words = memoryview(self._memory).cast("B").cast("q")
-        self._address = ctypes.addressof(self._memory)
+        memory = self._layout()
+        words = memoryview(memory).cast("B").cast("q")
+        vars(self).update(_memory=memory, _words=words, _address=ctypes.addressof(memory))
         values = self._defaults | values
-        for name in self._numba_type_.fields:
-            setattr(self, name, values[name])
+        if misfits := values.keys() ^ self._numba_type_.fields.keys():
+            raise TypeError(f"{type(self).__name__}: unknown or missing fields {sorted(misfits)}")
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    if not TYPE_CHECKING:  # mypy would take this to allow any name.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name not in self._numba_type_.fields:
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+            object.__setattr__(self, name, value)
 
     def __reduce__(self) -> Any:
         return _rebuild, (type(self), {n: getattr(self, n) for n in self._numba_type_.fields})

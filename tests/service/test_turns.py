@@ -1,0 +1,55 @@
+"""Sharing a worker's time, counted in turns and not by the clock."""
+
+import asyncio
+
+from digitstream_server.ranked_lock import RankedLock
+from digitstream_server.turns import SLICE_BYTES, TURN_SECONDS, SpareTime, Turns
+
+
+def test_a_slice_is_as_much_as_fits_a_turn():
+    turns, sizes = Turns(SpareTime()), []
+    for seconds_a_byte in (TURN_SECONDS / 10**5, TURN_SECONDS / 300, TURN_SECONDS, 0):
+        for _ in range(10):
+            turns.charge(turns.slice_bytes * seconds_a_byte, turns.slice_bytes)
+        sizes.append(turns.slice_bytes)
+    assert sizes == [SLICE_BYTES, 256, 128, SLICE_BYTES]
+
+
+def test_a_light_call_waits_for_one_heavy_call_however_many_there_are():
+    async def scenario():
+        spare, order = SpareTime(), []
+
+        async def call(name, share, cost, slices):
+            turns = Turns(spare)
+            turns.charge(1.0 - share)
+            for _ in range(slices):
+                turns.earn(share)
+                turns.charge(cost)
+                await turns.take()
+                order.append(name)
+
+        heavy = [call("heavy", 0.0, 0.01, 3) for _ in range(50)]
+        await asyncio.gather(*heavy, call("light", 1.0, TURN_SECONDS, 20))
+        return order
+
+    order = asyncio.run(scenario())
+    assert order.count("heavy") == 150
+    assert order[:40].count("light") == 20
+
+
+def test_the_lowest_rank_goes_next_and_a_waiter_may_leave():
+    async def scenario():
+        lock, order = RankedLock(), []
+
+        async def job(rank):
+            async with lock.held(rank):
+                order.append(rank)
+                await asyncio.sleep(0)
+
+        jobs = {rank: asyncio.create_task(job(rank)) for rank in (9, 7, 1, 2, 8)}
+        await asyncio.sleep(0)
+        jobs[1].cancel()
+        await asyncio.wait(jobs.values())
+        return order
+
+    assert asyncio.run(scenario()) == [9, 2, 7, 8]
