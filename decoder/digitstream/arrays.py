@@ -11,6 +11,8 @@ DoubleMatrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 Indices: TypeAlias = np.ndarray[tuple[int], np.dtype[np.int32]]
 Flags: TypeAlias = np.ndarray[tuple[int], np.dtype[np.bool_]]
 Octets: TypeAlias = np.ndarray[tuple[int], np.dtype[np.uint8]]
+Shorts: TypeAlias = np.ndarray[tuple[int], np.dtype[np.int16]]
+SmallMatrix: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.int8]]
 Blocks: TypeAlias = np.ndarray[tuple[int, int, int], np.dtype[np.float32]]
 Records: TypeAlias = np.ndarray[tuple[int], np.dtype[Any]]
 """An array with named fields, which kernels read as attributes."""

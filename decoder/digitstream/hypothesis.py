@@ -11,8 +11,9 @@ import numpy as np
 from digitstream.events import Alternative, Cause, Status, Value, Word
 from digitstream.grammar.compiler import CompiledGrammar
 from digitstream.grammar.meaning import Meaning
+from digitstream.model.evidence import SegmentEvidence
 from digitstream.model.model import Model
-from digitstream.search.confidence import Evidence, Segment, chance_right, gather_evidence
+from digitstream.search.confidence import Segment, chance_right, gather_evidence
 from digitstream.search.graph import SILENT, SPOKEN
 from digitstream.search.readings import Lattice, Reading
 from digitstream.search.state import Search
@@ -68,7 +69,7 @@ class Hypothesis:
         spoken = any(segment.kind == SPOKEN for segment in self.segments)
         return spoken and self.grammar.accepts_at(self._last_node)
 
-    def evidence(self) -> list[Evidence]:
+    def evidence(self) -> list[SegmentEvidence]:
         return gather_evidence(self.segments, self._model.header.lattice_beam, self._frame_seconds)
 
     def seconds(self, frame: int) -> float:

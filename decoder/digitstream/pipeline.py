@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numba import types
 
+from digitstream.acoustic.scorer import Scorer, restart_scorer, show_frame
 from digitstream.arrays import Matrix
 from digitstream.compiled.kernel import entry_point, kernel, step
 from digitstream.compiled.struct import Struct
@@ -28,6 +29,7 @@ _STABILITY_FRAMES = 5
 
 class Pipeline(Struct):
     front_end: FrontEnd
+    scorer: Scorer
     search: Search
     endpointer: Endpointer
     recent: Matrix
@@ -52,7 +54,10 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
             pipeline.produced += 1
         if not has_room(search):
             return NEEDS_ROOM
-        decode_frame(search, features)
+        if search.frame == 0:
+            restart_scorer(pipeline.scorer)
+        show_frame(pipeline.scorer, features)
+        decode_frame(search, pipeline.scorer)
         pipeline.decoded += 1
         _guide_normaliser(pipeline)
         signal = check_endpoint(pipeline.endpointer, search)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from digitstream.acoustic import lay_out
+from digitstream.acoustic.scorer import prepare_acoustics
 from digitstream.audio.encodings import SCALED_FLOATS
 from digitstream.audio.raw import RawAudio
 from digitstream.errors import AudioError, DamagedAudioError
@@ -39,7 +39,7 @@ class Recognizer:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.gaussians = lay_out(model.mixtures)
+        self.acoustics = prepare_acoustics(model.mixtures, model.background)
         self.grammars = GrammarCache()
         self.compiler: Callable[[GrammarKey], CompiledGrammar] = partial(compile_grammar, model)
         """Called for a grammar that is not in the cache."""
@@ -103,7 +103,7 @@ class Recognizer:
         stream = self.stream(sample_rate=self.model.front_end.filterbank.sample_rate)
         stream.feed(bytes(3200))
         stream.finish()
-        search = new_search(self.compile(_STREAM_DEFAULTS).graph, self.gaussians, 1.0, 1.0, 0.0)
+        search = new_search(self.compile(_STREAM_DEFAULTS).graph, 1.0, 1.0, 0.0)
         restart(search)
         finish_words(search, 0.0)
         make_room(search)

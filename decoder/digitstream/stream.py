@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from digitstream.acoustic.scorer import new_scorer
 from digitstream.audio.raw import Audio, RawAudio
 from digitstream.compiled.lanes import padded
 from digitstream.errors import StreamClosedError
@@ -66,6 +67,7 @@ class Stream:
         search, endpointer = self._prepare(self._task)
         self._pipeline = Pipeline(
             front_end=recognizer.placeholder_front_end,
+            scorer=new_scorer(recognizer.acoustics),
             search=search,
             endpointer=endpointer,
             recent=np.empty((REPLAY_FRAMES, padded(self._model.front_end.dimensions)), np.float32),
@@ -252,7 +254,6 @@ class Stream:
         wants_rivals = options.alternatives or grammar.has_checksum
         search = new_search(
             task.grammar.graph,
-            self._recognizer.gaussians,
             beam=min(beam, 1e30),
             lattice_beam=header.lattice_beam * (2 if wants_rivals else 1),
             word_penalty=header.word_penalty

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import kaldi_native_fbank as kaldi
 import numpy as np
 import pytest
@@ -8,14 +6,15 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from benchmarks.encoding import encode
-from digitstream.acoustic import lay_out, state_score
+from digitstream.acoustic.gaussians import lay_out, state_score
 from digitstream.audio.encodings import FORMATS
 from digitstream.audio.files import read_audio
 from digitstream.compiled.kernel import kernel
-from digitstream.features.config import ContextConfig, FilterbankConfig
-from digitstream.features.design import Context, FrontEndDesign, cosine_transform
+from digitstream.features.config import FilterbankConfig
+from digitstream.features.design import FrontEndDesign, cosine_transform
 from digitstream.features.filterbank import log_mel
-from digitstream.features.front_end import extract_features, extract_windows
+from digitstream.features.front_end import extract_features
+from digitstream.features.layers import Affine, Rectify, Shortcut, Splice
 from digitstream.model.mixtures import Mixtures
 from tests.support import quiet, sample
 
@@ -46,8 +45,7 @@ def test_log_mel_agrees_with_kaldi(recognizer):
 def test_cepstra_agree_with_kaldi():
     config, options = FilterbankConfig(), kaldi.MfccOptions()
     options.use_energy, options.cepstral_lifter = False, 0
-    alone = Context(ContextConfig(left=0, right=0), np.eye(13, dtype="f4"))
-    design = FrontEndDesign(config, None, cosine_transform(config.channels, 13), [alone])
+    design = FrontEndDesign(config, None, [Affine.of(cosine_transform(config.channels, 13))])
     ours = extract_features(design, speech(), 16_000)[:, :13]
     ours[:, 0] /= np.sqrt(2)  # HTK's c0 is scaled like the others, and Kaldi's is not.
     np.testing.assert_allclose(ours, from_kaldi(options, kaldi.OnlineMfcc, config), atol=5e-3)
@@ -60,25 +58,66 @@ def test_every_rate_gives_the_same_energies(rate):
     assert np.abs(other - log_mel(config, audio, 16_000)).mean() < 0.05
 
 
-def test_context_repeats_the_edges_and_projects(recognizer):
-    design = replace(recognizer.model.front_end, normaliser=None)
-    (context,) = design.contexts
-    cepstra = log_mel(design.filterbank, speech(), 16_000) @ design.cepstra
-    centres = np.arange(0, len(cepstra), context.config.stride)[:, None]
-    neighbours = centres + np.arange(-context.config.left, context.config.right + 1)
-    windows = cepstra[neighbours.clip(0, len(cepstra) - 1)].reshape(len(centres), -1)
-    np.testing.assert_allclose(extract_windows(design, speech(), 16_000), windows, atol=1e-3)
-    features = extract_features(design, speech(), 16_000)[:, : design.dimensions]
-    np.testing.assert_allclose(features, windows @ context.matrix, atol=1e-2)
+def through(layers, frames):
+    """Each layer over the whole recording, in double precision."""
+    inputs = []
+    for layer in layers:
+        inputs.append(frames)
+        match layer:
+            case Splice(offsets, stride):
+                rows = np.arange(0, len(frames), stride)[:, None] + offsets
+                frames = frames[rows.clip(0, len(frames) - 1)].reshape(len(rows), -1)
+            case Affine(matrix, scale, bias):
+                frames = frames @ matrix.astype(float) * scale + bias
+            case Rectify():
+                frames = np.maximum(frames, 0)
+            case Shortcut(over):
+                frames = frames + inputs[-1 - over]
+    return frames
 
 
-def test_audio_more_than_100_ms_ahead_has_no_effect(recognizer):
+def random_layers(random, width):
+    def affine(inputs, outputs):
+        layer = Affine.of(
+            random.normal(0, inputs**-0.5, (inputs, outputs)), random.normal(size=outputs)
+        )
+        return layer.in_8_bits() if random.random() < 0.5 else layer
+
+    def splice(stride):
+        return Splice(tuple(sorted({0, *random.integers(-6, 5, 3).tolist()})), stride)
+
+    layers = []
+    for kind in random.integers(4, size=5):
+        narrow, wide = random.integers(1, 90, 2)
+        spliced = splice(1 if kind == 0 else int(random.integers(1, 3)))
+        taps = len(spliced.offsets)
+        if kind == 0:
+            block = [affine(width, narrow), spliced, affine(taps * narrow, width), Rectify()]
+            layers += [*block, Shortcut(len(block))]
+        elif kind == 1:
+            layers, width = [*layers, spliced, affine(taps * width, wide)], wide
+        else:
+            layers += [Rectify(), Shortcut(1)][: kind - 1]
+    return layers
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_list_of_layers_streams_as_it_would_run_whole(seed):
+    random, config = np.random.default_rng(seed), FilterbankConfig()
+    audio = speech()[: random.choice([400, 900, 20_000])]
+    design = FrontEndDesign(config, None, random_layers(random, config.channels))
+    expected = through(design.layers, log_mel(config, audio, 16_000))
+    features = extract_features(design, audio, 16_000)[:, : design.dimensions]
+    np.testing.assert_allclose(features, expected, atol=1e-3 * np.abs(expected).max())
+
+
+def test_audio_more_than_200_ms_ahead_has_no_effect(recognizer):
     design, altered = recognizer.model.front_end, speech()
     altered[16_000:] *= 5
     before, after = (extract_features(design, audio, 16_000) for audio in (speech(), altered))
-    unaffected = round((1 - 0.1 - design.filterbank.window_seconds) / design.frame_seconds)
+    unaffected = round((1 - 0.2 - design.filterbank.window_seconds) / design.frame_seconds)
     assert np.array_equal(before[: unaffected + 1], after[: unaffected + 1])
-    assert not np.allclose(before[unaffected + 6], after[unaffected + 6])
+    assert not np.allclose(before[unaffected + 11], after[unaffected + 11])
 
 
 def test_gain_does_not_change_the_features(recognizer):

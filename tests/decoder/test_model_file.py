@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pickle
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from digitstream import Recognizer
 from digitstream.errors import DigitstreamError, ModelError
-from digitstream.model.file import BUNDLED, load_model, save_model
+from digitstream.model.file import BUNDLED, FORMAT, load_model, save_model
 from digitstream.samples import SAMPLES
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1.npz"
@@ -41,13 +42,35 @@ def test_a_format_1_model_opens_whole_and_recognises():
 
 @pytest.mark.parametrize("original", [FORMAT_1, BUNDLED])
 def test_saving_loses_nothing(tmp_path, original):
-    save_model(load_model(original), copy := tmp_path / "copy")
-    with np.load(original) as before, np.load(copy) as after:
-        assert before.files == after.files
-        assert all(
-            np.array_equal(before[name], after[name]) for name in before.files if name != "header"
-        )
-    assert load_model(copy).header == load_model(original).header
+    save_model(model := load_model(original), copy := tmp_path / "copy")
+    assert parts(load_model(copy)) == parts(model)
+
+
+def parts(value):
+    """A model as plain values that can be compared."""
+    if is_dataclass(value):
+        return type(value), [parts(getattr(value, field.name)) for field in fields(value)]
+    if isinstance(value, list | dict):
+        return list(map(parts, value.items() if isinstance(value, dict) else value))
+    if isinstance(value, tuple):
+        return tuple(map(parts, value))
+    return (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
+
+
+def test_format_1_keeps_every_array_and_setting():
+    model = load_model(FORMAT_1)
+    with np.load(FORMAT_1) as old:
+        header = json.loads(old["header"].tobytes())["model"]
+        folded = np.kron(np.eye(15), old["cepstra"]) @ old["context_0"]
+        np.testing.assert_allclose(model.front_end.layers[1].matrix, folded, atol=1e-6)
+        assert np.array_equal(model.triphones, old["triphones"])
+        assert all(np.array_equal(array, old[name]) for name, array in vars(model.mixtures).items())
+    now = model.header.model_dump(mode="json")
+    for kind in ("own_words", "any_words"):
+        for name, was in header["rejection"][kind].items():
+            kept = now["rejection"][kind][name]
+            assert (list(kept.values()) if isinstance(kept, dict) else kept) == was
+    assert all(now[name] == was for name, was in header.items() if name != "rejection")
 
 
 def test_the_bundled_model_is_small():
@@ -88,7 +111,10 @@ def test_nothing_is_unpickled(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda a, h: h.update(digitstream_format=2, novelty=1), "newer than this release"),
+        (
+            lambda a, h: h.update(digitstream_format=FORMAT + 1, novelty=1),
+            "newer than this release",
+        ),
         (lambda a, h: h["filterbank"].update(channels=0), "filterbank.channels"),
         (lambda a, h: h["model"].update(silence="hush"), "no HMM for"),
         (lambda a, h: h["contexts"][0].update(left=20), "do not fit together"),

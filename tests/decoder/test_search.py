@@ -3,7 +3,7 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from digitstream.acoustic import lay_out
+from digitstream.acoustic.scorer import new_scorer, prepare_acoustics, show_frame
 from digitstream.compiled.kernel import kernel
 from digitstream.model.hmm import Hmm
 from digitstream.search import graph
@@ -18,8 +18,9 @@ PENALTY = 1.5
 
 
 @kernel
-def advance(search, features):
-    decode_frame(search, features)
+def advance(search, scorer, features):
+    show_frame(scorer, features)
+    decode_frame(search, scorer)
     return stable_words(search)
 
 
@@ -55,16 +56,16 @@ class Problem:
         ]
         hmms = [arc[2] for arc in self.arcs]
         built = graph.build_graph(np.array(rows, graph.ARC), self.stop, 0 * self.stop, hmms)
-        search = new_search(built, lay_out(self.mixtures), beam, lattice_beam, PENALTY)
+        search = new_search(built, beam, lattice_beam, PENALTY)
         restart(search)
         return search
 
     def decode(self, search, collect_every=10**9):
-        self.stable = []
+        self.stable, scorer = [], new_scorer(prepare_acoustics(self.mixtures))
         for frame, features in enumerate(self.features, 1):
             if not has_room(search) or frame % collect_every == 0:
                 assert make_room(search) or grow_links(search)
-            count = advance(search, features)
+            count = advance(search, scorer, features)
             partial_words(search, words := np.empty(search.links["words"][search.best_link], "i4"))
             self.stable.append(words[:count].tolist())
         segments = np.empty(search.link_count, SEGMENT)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from digitstream import Recognizer
-from digitstream.acoustic import lay_out
+from digitstream.acoustic.gaussians import lay_out
 from digitstream.audio import to_pcm
 from digitstream.errors import DataError
 from digitstream.lexicon import parse_lexicon

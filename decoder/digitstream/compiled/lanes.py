@@ -28,14 +28,14 @@ def padded(length: int) -> int:
     return -(-length // WIDTH) * WIDTH
 
 
-def aligned(values: Any) -> Any:
-    """A float32 copy with rows padded to whole lanes, none of which straddles a cache line."""
+def aligned(values: Any, dtype: type[np.number] = np.float32) -> Any:
+    """A copy with rows padded to whole lanes, none of which straddles a cache line."""
     *outer, columns = np.shape(values)
     shape = (*outer, padded(columns))
-    size = 4 * int(np.prod(shape))
+    size = np.dtype(dtype).itemsize * int(np.prod(shape))
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % _ALIGNMENT
-    copy = memory[start : start + size].view(np.float32).reshape(shape)
+    copy = memory[start : start + size].view(dtype).reshape(shape)
     copy[..., :columns] = values
     return copy
 
@@ -61,15 +61,16 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return builder.shuffle_vector(first, _FLOATS(ir.Undefined), _INTEGERS([0] * WIDTH))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    if signature.args[0].dtype != types.float32 or signature.args[0].layout != "C":
-        raise TypeError(f"lanes come from contiguous float32, not {signature.args[0]}")
-    row = context.make_array(signature.args[0])(context, builder, arguments[0])
-    start = arguments[1]
+def _pointer(context: Any, builder: Any, kind: Any, place: Any, vector: Any) -> Any:
+    """To the items of a row from some start on, as one `vector`."""
+    row, start = place
+    if context.get_data_type(kind.dtype) != vector.element or kind.layout != "C":
+        raise TypeError(f"{vector} cannot come from {kind}")
+    array = context.make_array(kind)(context, builder, row)
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(WIDTH - 1))):
-            cgutils.do_boundscheck(context, builder, index, row.nitems)
-    return builder.bitcast(builder.gep(row.data, [start]), _FLOATS.as_pointer())
+        for index in (start, builder.add(start, start.type(vector.count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -89,7 +90,7 @@ def load(typing: Any, row: Any, start: Any) -> Any:
     """`row[start : start + WIDTH]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments), align=4)
+        return builder.load(_pointer(context, builder, row, arguments, _FLOATS), align=4)
 
     return _lanes(row, types.intp), emit
 
@@ -99,7 +100,8 @@ def store(typing: Any, row: Any, start: Any, values: Any) -> Any:
     """`row[start : start + WIDTH] = values`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
+        pointer = _pointer(context, builder, row, arguments[:2], _FLOATS)
+        builder.store(arguments[2], pointer, align=4)
 
     return types.void(row, types.intp, _lanes), emit
 
@@ -154,6 +156,57 @@ def sqrt(typing: Any, values: Any) -> Any:
 @extending.intrinsic
 def _nearest_integer(typing: Any, values: Any) -> Any:
     return _lanes(_lanes), lambda _, builder, __, a: _call(builder, "rint", _FLOATS, a[0])
+
+
+# Whole numbers: 8-bit weights times 16-bit inputs, summed exactly in 32 bits. Such sums travel in
+# lanes as raw bits, from `splat(0)` through `add_products` to `as_floats`.
+
+
+@extending.intrinsic
+def store_rounded(typing: Any, row: Any, start: Any, values: Any) -> Any:
+    """`store` for a row of int16, which the values must fit."""
+    shorts = ir.VectorType(ir.IntType(16), WIDTH)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        whole = builder.fptosi(_call(builder, "rint", _FLOATS, arguments[2]), _INTEGERS)
+        pointer = _pointer(context, builder, row, arguments[:2], shorts)
+        builder.store(builder.trunc(whole, shorts), pointer, align=2)
+
+    return types.void(row, types.intp, _lanes), emit
+
+
+@extending.intrinsic
+def add_products(typing: Any, sums: Any, inputs: Any, at: Any, weights: Any, start: Any) -> Any:
+    """Lane i gains `inputs[at : at + 2] @ weights[start + 2 * i : start + 2 * i + 2]`.
+
+    LLVM knows this as one instruction, such as x86's `pmaddwd`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def vector(bits: int, count: int) -> Any:
+            return ir.VectorType(ir.IntType(bits), count)
+
+        def picked(values: Any, lanes: Any) -> Any:
+            return builder.shuffle_vector(values, values, vector(32, len(lanes))(list(lanes)))
+
+        pair = _pointer(context, builder, inputs, arguments[1:3], vector(16, 2))
+        own = _pointer(context, builder, weights, arguments[3:], vector(8, 2 * WIDTH))
+        word = builder.load(builder.bitcast(pair, vector(32, 1).as_pointer()), align=2)
+        repeated = builder.bitcast(picked(word, [0] * WIDTH), vector(16, 2 * WIDTH))
+        factors = repeated, builder.load(own, align=1)
+        products = builder.mul(*(builder.sext(f, vector(32, 2 * WIDTH)) for f in factors))
+        added = builder.add(*(picked(products, range(n, 2 * WIDTH, 2)) for n in (0, 1)))
+        before = builder.bitcast(arguments[0], _INTEGERS)
+        return builder.bitcast(builder.add(before, added), _FLOATS)
+
+    return _lanes(_lanes, inputs, types.intp, weights, types.intp), emit
+
+
+@extending.intrinsic
+def as_floats(typing: Any, sums: Any) -> Any:
+    return _lanes(_lanes), lambda _, builder, __, a: builder.sitofp(
+        builder.bitcast(a[0], _INTEGERS), _FLOATS
+    )
 
 
 def _define_operator(function: Any, instruction: str) -> None:

@@ -76,14 +76,3 @@ class NormaliserConfig(Settings):
     below_peak: float = 4.5
     above_noise: float = 2.0
     """A frame counts as speech within `below_peak` of the peak and this far above the noise."""
-
-
-class ContextConfig(Settings):
-    left: Annotated[int, Field(ge=0, le=50)]
-    right: Annotated[int, Field(ge=0, le=50)]
-    stride: Annotated[int, Field(ge=1, le=4)] = 1
-    """One output for this many frames."""
-
-    @property
-    def span(self) -> int:
-        return self.left + 1 + self.right

@@ -1,39 +1,47 @@
-"""The description of a front end, and the classic matrices to fill it with."""
+"""The description of a front end, and the classic layers to fill it with."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
 from digitstream.arrays import Matrix
-from digitstream.features.config import ContextConfig, FilterbankConfig, NormaliserConfig
-
-
-@dataclass(frozen=True)
-class Context:
-    config: ContextConfig
-    matrix: Matrix
-    """From the frames of a span, earliest first, to one output."""
+from digitstream.features.config import FilterbankConfig, NormaliserConfig
+from digitstream.features.layers import Affine, Layer, Splice, output_width
 
 
 @dataclass(frozen=True, eq=False)
 class FrontEndDesign:
-    """Log mel energies, normalised, times `cepstra`, and then through each context."""
+    """Log mel energies, normalised, and then through each layer.
+
+    If the first layer splices, all the frames of a splice are normalised as its latest is.
+    """
 
     filterbank: FilterbankConfig
     normaliser: NormaliserConfig | None
-    cepstra: Matrix
-    contexts: Sequence[Context]
+    layers: Sequence[Layer]
 
-    @property
+    @cached_property
     def dimensions(self) -> int:
-        return self.contexts[-1].matrix.shape[1]
+        return reduce(lambda n, layer: output_width(layer, n), self.layers, self.filterbank.outputs)
 
-    @property
+    @cached_property
     def frame_seconds(self) -> float:
         """The time from one feature vector to the next."""
-        return self.filterbank.frame_seconds * math.prod(c.config.stride for c in self.contexts)
+        return self._timing()[0]
+
+    @property
+    def look_ahead_seconds(self) -> float:
+        """How far past its own window a feature vector listens."""
+        return self._timing()[1]
+
+    def _timing(self) -> tuple[float, float]:
+        frame, look_ahead = self.filterbank.frame_seconds, 0.0
+        for splice in (layer for layer in self.layers if isinstance(layer, Splice)):
+            look_ahead += splice.look_ahead * frame
+            frame *= splice.stride
+        return frame, look_ahead
 
 
 def cosine_transform(channels: int, count: int) -> Matrix:
@@ -43,11 +51,9 @@ def cosine_transform(channels: int, count: int) -> Matrix:
     return matrix
 
 
-def with_deltas(width: int, last: int, reach: int) -> Context:
+def with_deltas(width: int, last: int, reach: int) -> list[Layer]:
     """Append the slope, over `reach` frames each way, of the `last` of `width` values."""
     offsets = np.arange(-reach, reach + 1)
     kept = np.kron((offsets == 0)[:, None], np.eye(width))
     slopes = np.kron((offsets / np.sum(offsets**2))[:, None], np.eye(width)[:, width - last :])
-    return Context(
-        ContextConfig(left=reach, right=reach), np.hstack([kept, slopes], dtype=np.float32)
-    )
+    return [Splice.around(reach, reach), Affine.of(np.hstack([kept, slopes]))]

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import ValidationError
 
 from digitstream.errors import DataError
-from digitstream.features.config import ContextConfig, FilterbankConfig
-from digitstream.features.design import Context, FrontEndDesign, cosine_transform, with_deltas
+from digitstream.features.config import FilterbankConfig
+from digitstream.features.design import FrontEndDesign, cosine_transform, with_deltas
+from digitstream.features.layers import Affine
 from digitstream.htk.labels import TICKS_A_SECOND
 from digitstream.textfile import read_text
 
@@ -69,16 +70,22 @@ def read_front_end(path: Path, kind: str, sample_rate: int | None) -> FrontEndDe
         )
         statics = _statics(filterbank, settings, base, "0" in qualifiers)
         width = statics.shape[1]
-        contexts = [
-            with_deltas(width * order, width, int(settings[reach]))
+        deltas = [
+            layer
             for order, (letter, reach) in enumerate((("D", "DELTAWINDOW"), ("A", "ACCWINDOW")), 1)
             if letter in qualifiers
+            for layer in with_deltas(width * order, width, _reach(path, settings, reach))
         ]
     except ValidationError as error:
         problem = error.errors()[0]
         raise DataError(f"{path}: {' '.join(map(str, problem['loc']))}: {problem['msg']}") from None
-    plain = Context(ContextConfig(left=0, right=0), np.eye(width, dtype=np.float32))
-    return FrontEndDesign(filterbank, None, statics.astype(np.float32), contexts or [plain])
+    return FrontEndDesign(filterbank, None, [Affine.of(statics), *deltas])
+
+
+def _reach(path: Path, settings: dict[str, float], name: str) -> int:
+    if not 1 <= settings[name] <= 50:
+        raise DataError(f"{path}: {name} must be from 1 to 50")
+    return int(settings[name])
 
 
 def _read_settings(path: Path) -> dict[str, float]:

@@ -4,28 +4,32 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from secrets import token_hex
+from typing import Annotated
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from digitstream.errors import ModelError
-from digitstream.features.config import ContextConfig, FilterbankConfig, NormaliserConfig
-from digitstream.features.design import Context, FrontEndDesign
+from digitstream.features.config import FilterbankConfig, NormaliserConfig
+from digitstream.features.design import FrontEndDesign
+from digitstream.model.background import Background
 from digitstream.model.header import Header
 from digitstream.model.hmm import Hmm
+from digitstream.model.migration import MIGRATIONS
 from digitstream.model.mixtures import Mixtures
 from digitstream.model.model import Model
+from digitstream.model.stored_layers import StoredLayer, restore_layer, store_layers
 from digitstream.model.validation import validate
 from digitstream.options import Settings
 
-FORMAT = 1
+FORMAT = 2
 BUNDLED = Path(__file__).with_name("english.npz")
 
 _MAX_UNPACKED_BYTES = 2**30
 _MIXTURE_ARRAYS = {"offsets": "i", "weights": "f", "means": "f", "variances": "f"}
+_BACKGROUND_ARRAYS = {"sound": "i", "entry": "f", "stay": "f", "bigram": "f"}
 
 
 class _Contents(Settings):
@@ -33,7 +37,7 @@ class _Contents(Settings):
     model: Header
     filterbank: FilterbankConfig
     normaliser: NormaliserConfig | None
-    contexts: list[ContextConfig]
+    layers: Annotated[list[StoredLayer], Field(min_length=1, max_length=500)]
     hmm_sizes: dict[str, int]
 
 
@@ -41,22 +45,24 @@ def save_model(model: Model, path: Path) -> None:
     """Whatever goes wrong, `path` holds either its old contents or the whole model."""
     validate(model)
     design = model.front_end
+    layers, layer_arrays = store_layers(design.layers)
     contents = _Contents(
         digitstream_format=FORMAT,
         model=model.header,
         filterbank=design.filterbank,
         normaliser=design.normaliser,
-        contexts=[context.config for context in design.contexts],
+        layers=layers,
         hmm_sizes={name: len(hmm) for name, hmm in model.hmms.items()},
     )
+    background = vars(model.background) if model.background else {}
     arrays = {
         "header": np.frombuffer(contents.model_dump_json().encode(), np.uint8),
-        "cepstra": design.cepstra,
-        **{f"context_{index}": context.matrix for index, context in enumerate(design.contexts)},
+        **layer_arrays,
         **{name: getattr(model.mixtures, name) for name in _MIXTURE_ARRAYS},
         "hmm_states": np.concatenate([hmm.states for hmm in model.hmms.values()]),
         "hmm_transitions": np.concatenate([h.transitions.ravel() for h in model.hmms.values()]),
         **({} if model.triphones is None else {"triphones": model.triphones}),
+        **{f"background_{name}": array for name, array in background.items()},
     }
     unfinished = path.with_name(f".{path.name}.{token_hex(4)}")
     try:
@@ -79,7 +85,7 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
             if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
                 raise ModelError("unpacks to more than 1 GiB")
         with np.load(path, allow_pickle=False) as arrays:
-            model = _assemble(arrays)
+            model = _assemble(dict(arrays))
         validate(model)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
@@ -94,31 +100,40 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     return model
 
 
-_MISSHAPEN = (KeyError, ValueError, TypeError, IndexError)
+_MISSHAPEN = (AttributeError, KeyError, ValueError, TypeError, IndexError)
 
 
-def _assemble(arrays: Mapping[str, np.ndarray]) -> Model:
+def _assemble(arrays: dict[str, np.ndarray]) -> Model:
     header = json.loads(arrays["header"].tobytes())
     if header["digitstream_format"] > FORMAT:
         raise ModelError(
             f"its format, {header['digitstream_format']}, is newer than this release's, {FORMAT};"
             " upgrade digitstream"
         )
+    for older in range(header["digitstream_format"], FORMAT):
+        MIGRATIONS[older](header, arrays)
     contents = _Contents.model_validate(header)
 
-    def read(name: str, dtype: str) -> np.ndarray:
-        return np.ascontiguousarray(arrays[name].astype(dtype, casting="same_kind"))
+    def read(name: str, codes: str) -> np.ndarray:
+        array = arrays[name]
+        code = array.dtype.char if array.dtype.char in codes else codes[-1]
+        return np.ascontiguousarray(array.astype(code, casting="same_kind"))
 
     states, transitions, hmms = read("hmm_states", "i"), read("hmm_transitions", "d"), {}
     for name, size in contents.hmm_sizes.items():
         own_states, states = np.split(states, [size])
         matrix, transitions = np.split(transitions, [(size + 2) ** 2])
         hmms[name] = Hmm(own_states, matrix.reshape(size + 2, size + 2))
-    contexts = [Context(c, read(f"context_{i}", "f")) for i, c in enumerate(contents.contexts)]
+    layers = [restore_layer(stored, index, read) for index, stored in enumerate(contents.layers)]
+    background = None
+    if "background_sound" in arrays:
+        parts = {name: read(f"background_{name}", t) for name, t in _BACKGROUND_ARRAYS.items()}
+        background = Background(**parts)
     return Model(
         contents.model,
-        FrontEndDesign(contents.filterbank, contents.normaliser, read("cepstra", "f"), contexts),
+        FrontEndDesign(contents.filterbank, contents.normaliser, layers),
         Mixtures(**{name: read(name, dtype) for name, dtype in _MIXTURE_ARRAYS.items()}),
         hmms,
         read("triphones", "i") if "triphones" in arrays else None,
+        background,
     )

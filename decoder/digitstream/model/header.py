@@ -2,10 +2,23 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from digitstream.lexicon import Pronunciation
+from digitstream.model.evidence import SegmentEvidence
 from digitstream.options import MIN_SAMPLE_RATE, Settings
+
+
+def _among(names: tuple[str, ...]) -> AfterValidator:
+    def check(weights: dict[str, float]) -> dict[str, float]:
+        if unknown := weights.keys() - set(names):
+            raise ValueError(f"there is no evidence named {min(unknown)!r:.40}")
+        return weights
+
+    return AfterValidator(check)
+
+
+SegmentWeights = Annotated[dict[str, float], _among(SegmentEvidence._fields)]
 
 
 class Calibration(Settings):
@@ -15,9 +28,9 @@ class Calibration(Settings):
     """For each sound that the garbage HMM takes."""
     off_grammar_penalty: float
     """For words of the grammar that do not make one of its sentences."""
-    word_weights: Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
+    word_weights: SegmentWeights
     """For the chance that a word is right."""
-    gap_weights: Annotated[tuple[float, ...], Field(min_length=6, max_length=6)]
+    gap_weights: SegmentWeights
     """For the chance that a pause or `<unk>` hides no word."""
 
 

@@ -69,6 +69,13 @@ class Mixtures:
         return np.diff(self.offsets)
 
     @property
+    def is_linear(self) -> bool:
+        """Whether each state has one Gaussian, and all of them have the same variances."""
+        return len(self.weights) == len(self) > 1 and bool(
+            (self.variances == self.variances[0]).all()
+        )
+
+    @property
     def owners(self) -> Indices:
         """The state of each Gaussian."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.sizes)

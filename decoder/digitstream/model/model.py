@@ -9,6 +9,7 @@ import numpy as np
 from digitstream.errors import GrammarError
 from digitstream.features.design import FrontEndDesign
 from digitstream.lexicon import Lexicon, Pronunciation, english_pronunciations
+from digitstream.model.background import Background
 from digitstream.model.header import Calibration, Header
 from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
@@ -24,6 +25,7 @@ class Model:
     hmms: Mapping[str, Hmm]
     triphones: np.ndarray | None = None
     """States by phone, left and right neighbour, and position. Neighbour -1 is a word's edge."""
+    background: Background | None = None
 
     @property
     def words(self) -> list[str]:

@@ -4,10 +4,15 @@ import numpy as np
 
 from digitstream.errors import ModelError
 from digitstream.features.design import FrontEndDesign
+from digitstream.features.layers import Affine, Shortcut, Splice, output_width
+from digitstream.model.background import Background
 from digitstream.model.mixtures import Mixtures
 from digitstream.model.model import GARBAGE_HMM, Model
 
 _LARGEST = 1e10
+_WIDEST_LAYER = 8192
+_LONGEST_LOOK_AHEAD = 10.0
+_MOST_SLOTS = 2**18
 
 
 def validate(model: Model) -> None:
@@ -26,6 +31,8 @@ def validate(model: Model) -> None:
             f"HMM {name!r} has impossible transitions",
         )
     _check_names(model)
+    if model.background:
+        _check_background(model.background, len(model.mixtures))
 
 
 def _require(holds: object, problem: str) -> None:
@@ -38,19 +45,45 @@ def _within(values: np.ndarray, least: float = -_LARGEST, most: float = _LARGEST
 
 
 def _check_front_end(design: FrontEndDesign) -> None:
-    _require(1 <= len(design.contexts) <= 2, "the front end needs one or two contexts")
     _require(
         design.normaliser is None or len(design.normaliser.prior) == design.filterbank.outputs,
         "the normaliser does not fit the filterbank",
     )
-    width = design.filterbank.outputs
-    for span, matrix in [
-        (1, design.cepstra),
-        *((c.config.span, c.matrix) for c in design.contexts),
-    ]:
-        fits = matrix.ndim == 2 and len(matrix) == span * width and _within(matrix)
-        _require(fits, "the front end's matrices do not fit together")
-        width = matrix.shape[1]
+    widths = [design.filterbank.outputs]
+    for index, layer in enumerate(design.layers):
+        match layer:
+            case Splice(offsets):
+                fits = list(offsets) == sorted(set(offsets)) and offsets[0] <= 0 <= offsets[-1]
+            case Affine(matrix, scale, bias):
+                fits = matrix.shape == (widths[-1], len(scale)) and scale.shape == bias.shape
+                fits = fits and scale.ndim == 1 and all(map(_within, (matrix, scale, bias)))
+            case Shortcut(over):
+                skipped = design.layers[max(index - over, 0) : index]
+                fits = over <= index and widths[-1 - over] == widths[-1]
+                fits = fits and not any(isinstance(s, Splice) and s.stride > 1 for s in skipped)
+                fits = fits and (over < index or design.normaliser is None)
+            case _:
+                fits = True
+        _require(fits, f"the front end's layers do not fit together, at layer {index}")
+        widths.append(output_width(layer, widths[-1]))
+        _require(widths[-1] <= _WIDEST_LAYER, f"layer {index} is wider than {_WIDEST_LAYER}")
+    _require(
+        design.look_ahead_seconds + design.frame_seconds <= _LONGEST_LOOK_AHEAD,
+        f"the front end looks more than {_LONGEST_LOOK_AHEAD:g} s ahead",
+    )
+
+
+def _check_background(background: Background, states: int) -> None:
+    sounds = len(background.bigram)
+    _require(
+        background.sound.shape == background.entry.shape == background.stay.shape == (states,)
+        and background.bigram.shape == (sounds, sounds)
+        and _within(background.sound, 0, sounds - 1)
+        and np.bincount(background.sound).max() * sounds <= _MOST_SLOTS
+        and _within(background.entry, 1e-10, 1)
+        and all(_within(chances, 0, 1) for chances in (background.stay, background.bigram)),
+        "the background does not fit the states",
+    )
 
 
 def _check_mixtures(mixtures: Mixtures, dimensions: int) -> None:
@@ -79,7 +112,7 @@ def _check_names(model: Model) -> None:
     needed |= {
         *header.phones,
         *filter(None, [header.silence]),
-        *[GARBAGE_HMM] * bool(header.rejection),
+        *[GARBAGE_HMM] * bool(header.rejection and not model.background),
     }
     _require(needed <= model.hmms.keys(), f"no HMM for {sorted(needed - model.hmms.keys())[:5]}")
     _require(header.digit_words.keys() <= header.lexicon.keys(), "a digit word is not in it")

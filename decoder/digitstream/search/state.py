@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 
-from digitstream.acoustic import Gaussians
 from digitstream.arrays import Flags, Indices, Records, record
 from digitstream.compiled.struct import Struct
 from digitstream.search.graph import Graph
@@ -28,7 +27,7 @@ EXIT = record(arc=np.uint32, score=np.float32, link=np.uint32)
 
 LINK = record(
     score=np.float64,
-    ceiling=np.float64,  # the sum of each frame's best acoustic score up to `end`
+    ceiling=np.float64,  # the sum of each frame's yardstick up to `end`
     arc=np.int32,
     previous=np.uint32,
     winner=np.uint32,  # the best link into the same node at the same frame
@@ -42,15 +41,12 @@ LINK = record(
 )
 """A word-link record. Winners make up the paths; with their rivals they form the lattice."""
 
-SCORE = record(value=np.float32, stamp=np.int32)
-
 FIRST_LINKS = 512
 MOST_LINKS = 65_536
 
 
 class Search(Struct):
     graph: Graph
-    gaussians: Gaussians
     beam: float
     lattice_beam: float
     word_penalty: float
@@ -67,8 +63,6 @@ class Search(Struct):
     """The nodes with an arrival."""
     links: Annotated[Records, LINK]
     renumbered: Indices
-    scores: Annotated[Records, SCORE]
-    """By mixture: its latest acoustic score."""
 
     token_count: int = 0
     instance_count: int = 0
@@ -77,7 +71,6 @@ class Search(Struct):
     link_count: int = 0
 
     frame: int = 0
-    stamp: int = 0
     narrowing: float = 1.0
     """Below 1 while the beam is cut down to keep the tokens within the graph's capacity."""
     best_score: float = 0.0
@@ -86,15 +79,12 @@ class Search(Struct):
     best_link: int = ROOT
 
 
-def new_search(
-    graph: Graph, gaussians: Gaussians, beam: float, lattice_beam: float, word_penalty: float
-) -> Search:
+def new_search(graph: Graph, beam: float, lattice_beam: float, word_penalty: float) -> Search:
     """Call `restart` before the first frame."""
     instances = min(len(graph.arcs), graph.capacity)
     links = max(FIRST_LINKS, 4 * instances)
     return Search(
         graph=graph,
-        gaussians=gaussians,
         beam=beam,
         lattice_beam=lattice_beam,
         word_penalty=word_penalty,
@@ -107,7 +97,6 @@ def new_search(
         reached=np.empty(instances, np.int32),
         links=np.empty(links, LINK),
         renumbered=np.empty(links, np.int32),
-        scores=np.zeros(len(gaussians.first_block) - 1, SCORE),
     )
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from digitstream.acoustic import state_score
-from digitstream.arrays import Vector
+from digitstream.acoustic import scorer as acoustic
+from digitstream.acoustic.scorer import Scorer
 from digitstream.compiled.kernel import kernel, step
 from digitstream.search.graph import NO_WORD, SILENT, SPOKEN
 from digitstream.search.state import DEAD, NEVER, ROOT, Search
@@ -34,23 +34,21 @@ def restart(search: Search) -> None:
 
 
 @step
-def decode_frame(search: Search, features: Vector) -> None:
+def decode_frame(search: Search, scorer: Scorer) -> None:
     """Needs room for one link an instance: see `lattice.make_room`."""
-    search.stamp = search.stamp % 2**30 + 1
     search.frame += 1
     beam = np.float32(search.beam * search.narrowing)
     _enter_arcs(search, beam)
 
-    best = ceiling = DEAD
+    best = DEAD
     for instance in search.instances[: search.instance_count]:
         _pass_tokens(search, instance)
-        score, link, emission = _emit(search, instance, features, beam)
-        ceiling = max(ceiling, emission)
+        score, link = _emit(search, instance, scorer)
         if score > best:
             best, search.best_arc, search.best_link = score, instance.arc, int(link)
     if best > DEAD:
         search.best_score += float(best)
-        search.ceiling += float(ceiling)
+        search.ceiling += acoustic.yardstick(scorer)
 
     _prune(search, best, beam)
     _cross_word_ends(search)
@@ -133,27 +131,20 @@ def _pass_tokens(search: Search, instance: np.record) -> None:
 
 
 @step
-def _emit(
-    search: Search, instance: np.record, features: Vector, beam: np.float32
-) -> tuple[np.float32, np.uint32, np.float32]:
-    """Add acoustic scores. Returns the best token's score and link, and the best addition."""
+def _emit(search: Search, instance: np.record, scorer: Scorer) -> tuple[np.float32, np.uint32]:
+    """Add acoustic scores. Returns the best token's score and link."""
     graph = search.graph
     arc = graph.arcs[instance.arc]
     states, tokens = graph.states[graph.hmms[arc.hmm].first_state :], search.moved[instance.first :]
-    best_score, best_link, best_emission = DEAD, np.uint32(ROOT), DEAD
+    best_score, best_link = DEAD, np.uint32(ROOT)
     for i in range(instance.reach):
         token = tokens[i]
         if token.score == DEAD:
             continue
-        emission = search.scores[states[i].mixture]
-        if emission.stamp != search.stamp:
-            emission.value = state_score(search.gaussians, states[i].mixture, features)
-            emission.stamp = search.stamp
-        token.score += emission.value
-        best_emission = max(best_emission, emission.value)
+        token.score += acoustic.score(scorer, states[i].mixture)
         if token.score > best_score:
             best_score, best_link = token.score, token.link
-    return best_score, best_link, best_emission
+    return best_score, best_link
 
 
 @step

@@ -50,7 +50,7 @@ class Surroundings:
         return random.random() < chance * self.harshness
 
     def _sound(self, length: int, random: Random) -> Vector:
-        return _tones(length, random) if random.random() < 0.25 else self.noise(length, random)
+        return tones(length, random) if random.random() < 0.25 else self.noise(length, random)
 
     def _transmit(self, samples: Vector, level: float, random: Random) -> Clip:
         """Set a level, which may clip, and perhaps pass through a telephone line."""
@@ -158,7 +158,7 @@ def _coloured_noise(length: int, random: Random) -> Vector:
     return np.resize(noise / noise.std(), length)
 
 
-def _tones(length: int, random: Random) -> Vector:
+def tones(length: int, random: Random) -> Vector:
     """Keypad presses, call progress tones, beeps or mains hum."""
     time = np.arange(length) / RATE
 

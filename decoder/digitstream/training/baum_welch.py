@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from digitstream.acoustic import lay_out
+from digitstream.acoustic.gaussians import lay_out
 from digitstream.arrays import Indices, Vector
 from digitstream.errors import DataError
 from digitstream.model.model import Model

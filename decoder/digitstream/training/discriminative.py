@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from digitstream.acoustic import Gaussians, lay_out
+from digitstream.acoustic.gaussians import Gaussians, lay_out
 from digitstream.arrays import Indices, Matrix, Records, Vector
 from digitstream.compiled.kernel import kernel
 from digitstream.model.mixtures import Mixtures

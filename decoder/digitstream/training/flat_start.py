@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
 
 from digitstream.arrays import Flags
-from digitstream.features.config import ContextConfig, FilterbankConfig, NormaliserConfig
-from digitstream.features.design import Context, FrontEndDesign, cosine_transform
+from digitstream.features.config import FilterbankConfig, NormaliserConfig
+from digitstream.features.design import FrontEndDesign, cosine_transform
 from digitstream.features.filterbank import log_mel
+from digitstream.features.layers import Affine, Splice
 from digitstream.model.header import Header
 from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
@@ -22,7 +23,7 @@ PHONE_STATES = 3
 
 TELEPHONE_BAND = FilterbankConfig(channels=24, high_hz=4000, floor=7.0)
 """With this a model serves every sample rate, whatever it was trained on."""
-CONTEXT = ContextConfig(left=7, right=7, stride=2)
+CONTEXT = Splice.around(7, 7, stride=2)
 
 _CLASSIC_CEPSTRA = 13
 _SECONDS_A_STATE = 0.045
@@ -31,9 +32,9 @@ _SKIP = 0.1
 
 
 def first_front_end(
-    clips: Sequence[Clip], filterbank: FilterbankConfig = TELEPHONE_BAND, cepstra: int = 16
+    clips: Sequence[Clip], filterbank: FilterbankConfig = TELEPHONE_BAND
 ) -> FrontEndDesign:
-    """13 of the `cepstra` with their slopes and curvatures, and the normaliser's prior."""
+    """13 cepstra with their slopes and curvatures, and the normaliser's prior."""
     spectra = []
     for clip in clips[:: len(clips) // 2000 + 1]:
         frames = log_mel(filterbank, clip.samples, RATE)
@@ -44,14 +45,14 @@ def first_front_end(
     prior = np.mean(spectra, axis=0) - np.mean(spectra)
 
     slope = np.arange(-2, 3) / 10
-    kernels = np.zeros((CONTEXT.span, 3))
+    kernels, centre = np.zeros((len(CONTEXT.offsets), 3)), CONTEXT.offsets.index(0)
     for order, taps in enumerate((np.ones(1), slope, np.convolve(slope, slope))):
-        kernels[CONTEXT.left - 2 * order : CONTEXT.left + 2 * order + 1, order] = taps
+        kernels[centre - 2 * order : centre + 2 * order + 1, order] = taps
+    cepstra = cosine_transform(filterbank.channels, _CLASSIC_CEPSTRA)
     return FrontEndDesign(
         filterbank,
         NormaliserConfig(prior=prior.round(3).tolist()),
-        cosine_transform(filterbank.channels, cepstra),
-        [Context(CONTEXT, np.kron(kernels, np.eye(cepstra, _CLASSIC_CEPSTRA)).astype(np.float32))],
+        [CONTEXT, Affine.of(np.kron(kernels, cepstra))],
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from digitstream.acoustic import Gaussians, state_score
+from digitstream.acoustic.gaussians import Gaussians, state_score
 from digitstream.arrays import Doubles, Indices, Matrix, Records, Vector, record
 from digitstream.compiled.kernel import kernel, step
 from digitstream.compiled.struct import Struct

@@ -7,20 +7,25 @@ import numpy as np
 from scipy.linalg import eigh
 
 from digitstream.arrays import DoubleMatrix, Doubles, Indices, Matrix
-from digitstream.features.front_end import extract_windows
+from digitstream.features.design import cosine_transform
+from digitstream.features.layers import Affine, Splice
 from digitstream.model.mixtures import Mixtures
 from digitstream.model.model import Model
 from digitstream.parallel import in_parallel
 from digitstream.training.baum_welch import align
-from digitstream.training.examples import Clip, as_examples
+from digitstream.training.examples import Clip, as_example, as_examples
 
+_CEPSTRA = 16
 _MLLT_ROUNDS = 15
 _HEAVIEST_CLASS = 6
 """Times the median, so that silence does not decide the projection."""
 
 
 def with_learnt_projection(model: Model, clips: Sequence[Clip], dimensions: int) -> Model:
-    """The same HMMs with one Gaussian a state, over the features that best tell states apart."""
+    """The same HMMs with one Gaussian a state, over the features that best tell states apart.
+
+    The front end must be a splice and then an affine layer, which is replaced.
+    """
     design = model.front_end
     aligned = [
         (clip, found[0].state[found[1]])
@@ -28,19 +33,19 @@ def with_learnt_projection(model: Model, clips: Sequence[Clip], dimensions: int)
         if found
     ]
     states = np.concatenate([states for _, states in aligned])
-    windows = np.empty((len(states), len(design.contexts[-1].matrix)), np.float32)
-    filled = 0
-    for own in in_parallel(
-        lambda a: extract_windows(design, a[0].samples, a[0].rate, a[0].distortion), aligned
-    ):
+    splice, channels = design.layers[0], design.filterbank.channels
+    assert isinstance(splice, Splice)
+    smooth = np.kron(np.eye(len(splice.offsets)), cosine_transform(channels, _CEPSTRA))
+    spliced_cepstra = replace(design, layers=[splice, Affine.of(smooth)])
+    windows, filled = np.empty((len(states), smooth.shape[1]), np.float32), 0
+    for own, _ in in_parallel(lambda pair: as_example(spliced_cepstra, pair[0]), aligned):
         windows[filled : filled + len(own)] = own
         filled += len(own)
 
     matrix = estimate_projection(windows, states, dimensions)
-    contexts = [*design.contexts[:-1], replace(design.contexts[-1], matrix=matrix)]
     return replace(
         model,
-        front_end=replace(design, contexts=contexts),
+        front_end=replace(design, layers=[splice, Affine.of(smooth @ matrix)]),
         mixtures=Mixtures.of_frames(windows @ matrix, states, len(model.mixtures)),
     )
 

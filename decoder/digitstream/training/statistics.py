@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from digitstream.acoustic import Gaussians, block_scores, deviation, state_score
+from digitstream.acoustic.gaussians import Gaussians, block_scores, deviation, state_score
 from digitstream.arrays import Blocks, DoubleMatrix, Doubles, Matrix, Records
 from digitstream.compiled.kernel import kernel
 from digitstream.compiled.lanes import aligned, exp, load, store

@@ -28,14 +28,18 @@ class _Leaf(NamedTuple):
 
 
 def with_tied_triphones(
-    model: Model, examples: Sequence[Example], phones: Sequence[str], most_states: int
+    model: Model,
+    examples: Sequence[Example],
+    phones: Sequence[str],
+    most_states: int,
+    most_a_tree: int | None = None,
 ) -> Model:
     """Replace the states of `phones`, which must be the model's last, by single Gaussians."""
     first = int(min(model.hmms[phone].states.min() for phone in phones))
     model = model.with_header(phones=phones)
     moments = _gather_moments(model, examples, first)
     floor = variance_floor(model, examples)
-    leaves = _grow(moments, _questions(moments), floor, most_states)
+    leaves = _grow(moments, _questions(moments), floor, most_states, most_a_tree or most_states)
 
     table = np.zeros(moments.shape[:-1], np.int32)
     for state, leaf in enumerate(leaves, first):
@@ -95,7 +99,9 @@ def _questions(moments: np.ndarray) -> np.ndarray:
     return np.unique(questions, axis=0)
 
 
-def _grow(moments: np.ndarray, questions: np.ndarray, floor: np.ndarray, most: int) -> list[_Leaf]:
+def _grow(
+    moments: np.ndarray, questions: np.ndarray, floor: np.ndarray, most: int, most_a_tree: int
+) -> list[_Leaf]:
     """Always make the split that gains most, in whichever tree it is."""
     queue: list[tuple[float, int, _Leaf, np.ndarray]] = []
     order = count()
@@ -113,8 +119,13 @@ def _grow(moments: np.ndarray, questions: np.ndarray, floor: np.ndarray, most: i
 
     for phone, position in np.ndindex(moments.shape[0], moments.shape[3]):
         offer(_Leaf(phone, position, np.ones(moments.shape[1:3], bool)))
+    sizes = np.ones((moments.shape[0], moments.shape[3]), int)
     while len(queue) < most and queue[0][0] < 0:
-        _, _, leaf, answers = heapq.heappop(queue)
+        _, number, leaf, answers = heapq.heappop(queue)
+        if sizes[leaf.phone, leaf.position] == most_a_tree:
+            heapq.heappush(queue, (0.0, number, leaf, answers))
+            continue
+        sizes[leaf.phone, leaf.position] += 1
         offer(leaf._replace(contexts=leaf.contexts & answers))
         offer(leaf._replace(contexts=leaf.contexts & ~answers))
     return sorted((entry[2] for entry in queue), key=lambda leaf: leaf[:2])

@@ -1,0 +1,1 @@
+"""How well a frame fits each state. The search asks only `scorer.score`."""
