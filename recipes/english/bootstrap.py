@@ -1,4 +1,6 @@
-"""Stage 1: whole-word digits and monophones, good enough to find the words in every clip."""
+"""A plain GMM-HMM from a flat start. It ties the triphones, and gives the first alignments."""
+
+from collections.abc import Sequence
 
 from digitstream.features.config import FilterbankConfig
 from digitstream.grammar.numbers import DIGIT_WORDS
@@ -6,49 +8,45 @@ from digitstream.lexicon import english_pronunciations
 from digitstream.model.header import Header
 from digitstream.model.model import Model
 from digitstream.training.baum_welch import Report, doublings, reestimate, with_mixtures
-from digitstream.training.examples import as_examples
+from digitstream.training.examples import Clip, as_examples
 from digitstream.training.flat_start import first_front_end, flat_start
-from recipes.english.corpus import EXTRA_WORDS, Corpus
+from digitstream.training.projection import with_learnt_projection
+from digitstream.training.tree import with_tied_triphones
+from recipes.english.corpus import EXTRA_WORDS
 
-WIDE_BAND = FilterbankConfig(channels=32, high_hz=7600, floor=7.0)
-"""Letters such as f and s need it. A third of the training scenes come through a telephone."""
+WIDE_BAND = FilterbankConfig(channels=40, low_hz=60, high_hz=7600, floor=7.0)
+"""Letters such as f and s need it. Half of the training scenes come through a telephone."""
 
-DIGIT_STATES = {
-    "zero": 10,
-    "one": 7,
-    "two": 6,
-    "three": 7,
-    "four": 7,
-    "five": 8,
-    "six": 9,
-    "seven": 11,
-    "eight": 6,
-    "nine": 8,
-    "oh": 5,
-}
-"""About two for each phone. A state lasts at least 20 ms."""
+PHONE_STATES = 2
+"""A state lasts at least 20 ms, and quick phones take no more than 40."""
+CONTEXTS_A_STATE = 10
 
 
-def bootstrap(corpus: Corpus, report: Report) -> Model:
-    clips = corpus.training
+def bootstrap(clips: Sequence[Clip], report: Report) -> Model:
     vocabulary = {word for clip in clips for word in clip.words}
-    phones = {
-        phone for w in vocabulary for variant in english_pronunciations(w) for phone in variant
-    }
+    phones = sorted({p for w in vocabulary for units in english_pronunciations(w) for p in units})
     header = Header(
         name="english",
         grammar="digits",
-        lexicon={word: [(word,)] for word in DIGIT_WORDS},
+        lexicon={word: english_pronunciations(word) for word in DIGIT_WORDS},
         dictionary="cmudict",
         dictionary_additions=EXTRA_WORDS,
         digit_words=DIGIT_WORDS,
     )
-    model = flat_start(
-        header, first_front_end(clips, WIDE_BAND, cepstra=20), clips, DIGIT_STATES, sorted(phones)
-    )
-    examples = as_examples(model.front_end, clips)
-    model, _ = reestimate(model, [e for e in examples if len(e.words) < 15], 4, report)
-    for part, mixtures in enumerate(doublings(16)):
+    design = first_front_end(clips, WIDE_BAND)
+    model = flat_start(header, design, clips, dict.fromkeys(phones, PHONE_STATES))
+    short = [clip for clip in clips if len(clip.words) < 13]
+    examples = as_examples(design, short[::2])
+    for part, mixtures in enumerate((1, 1, 1, 2, 4)):
         model = with_mixtures(model, mixtures, 4 * mixtures)
-        model, _ = reestimate(model, examples[part % 2 :: 2], 2, report)
+        model, _ = reestimate(model, examples[part % 4 :: 4], 2, report)
+
+    model = with_learnt_projection(model, short[::5], 40)
+    examples = as_examples(model.front_end, clips)
+    model, _ = reestimate(with_mixtures(model, 4, 16), examples[::8], 3, report)
+    most_states = len(phones) * PHONE_STATES * CONTEXTS_A_STATE
+    model = with_tied_triphones(model, examples[::3], phones, most_states, CONTEXTS_A_STATE)
+    for part, mixtures in enumerate(doublings(8)):
+        model = with_mixtures(model, mixtures, 8 * mixtures)
+        model, _ = reestimate(model, examples[part::4], 1 + (mixtures == 8), report)
     return model

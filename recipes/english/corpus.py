@@ -1,6 +1,6 @@
 """The corpus folder: manifests, noises and rooms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from digitstream.audio.files import read_audio
 from digitstream.corpus import read_corpus
 from digitstream.lexicon import english_pronunciations
 from digitstream.parallel import in_parallel
-from digitstream.training.augment import Surroundings
 from digitstream.training.examples import RATE, Clip, load_clips
 
 EXTRA_WORDS: dict[str, list[tuple[str, ...]]] = {"rubout": [("R", "AH", "B", "AW", "T")]}
@@ -19,6 +18,15 @@ EXTRA_WORDS: dict[str, list[tuple[str, ...]]] = {"rubout": [("R", "AH", "B", "AW
 def source(clip: Clip) -> str:
     """Which collection a clip is from: speakers are named like `an4-fash`."""
     return clip.speaker.partition("-")[0]
+
+
+def sayable(clips: Iterable[Clip]) -> list[Clip]:
+    """The clips whose words all have a pronunciation."""
+    return [
+        clip
+        for clip in clips
+        if all(word in EXTRA_WORDS or english_pronunciations(word) for word in clip.words)
+    ]
 
 
 class Corpus:
@@ -34,13 +42,6 @@ class Corpus:
 
     @cached_property
     def training(self) -> list[Clip]:
-        """Those training clips whose words all have a pronunciation."""
-        return [
-            clip
-            for clip in self.clips("train")
-            if all(word in EXTRA_WORDS or english_pronunciations(word) for word in clip.words)
-        ]
-
-    @cached_property
-    def surroundings(self) -> Surroundings:
-        return Surroundings(self.sounds("noise/train"), self.sounds("rooms"))
+        """Without the Free Spoken Digit Dataset, whose licence is share-alike."""
+        clips = [*self.clips("train"), *self.clips("train-more")]
+        return sayable(clip for clip in clips if source(clip) != "fsdd")

@@ -1,0 +1,1 @@
+"""Synthetic answers, for what the corpus lacks: fluent numbers, dates, letters and hesitations."""
