@@ -1,15 +1,26 @@
-"""A grammar as the search sees it: a weighted automaton over words."""
+"""A weighted automaton over words."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from digitstream.arrays import Flags, Indices, Vector
 
-Tags = tuple[str, ...]
+Mark = tuple[Literal["open", "slot", "tag", "literal", "phrase", "built_in", "part", "close"], Any]
+"""A note, left between two words, from which the interpreter works out the value."""
+Marks = tuple[Mark, ...]
+
+LETTER_A = "a."
+"""The dictionary's name for the letter, which unlike the article is never said "uh"."""
+
+
+def as_spelt(word: str) -> str:
+    return "a" if word == LETTER_A else word
 
 
 @dataclass(frozen=True)
@@ -25,57 +36,50 @@ class Automaton:
     """Log weights; 0 in a grammar without weights."""
     final_weight: Vector
     """For each node, the log weight of stopping there: minus infinity unless a sentence ends."""
-    arc_tags: Mapping[int, Tags]
-    """The tags passed just before an arc's word, for the arcs that have any."""
-    final_tags: Mapping[int, Tags]
-    """The tags passed after the last word, for the nodes that have any."""
-    bounded: bool
-    """Whether there is a longest sentence."""
-
-    @property
-    def any_speech(self) -> Flags:
-        """For each node, whether the grammar allows any speech there."""
-        return np.zeros(len(self.final_weight), np.bool_)
-
-    def tags(self, sentence: Sequence[str], silent: Collection[str]) -> Tags:
-        """Those along the likeliest path of a sentence."""
-        best: dict[int, tuple[float, Tags]] = dict.fromkeys(self.before_speech(silent), (0.0, ()))
-        for word in sentence if self.arc_tags or self.final_tags else ():
-            following: dict[int, tuple[float, Tags]] = {}
-            for arc in np.flatnonzero(self.arc_word == self.words.index(word)).tolist():
-                if before := best.get(int(self.arc_source[arc])):
-                    path = before[0] + self.arc_weight[arc], before[1] + self.arc_tags.get(arc, ())
-                    target = int(self.arc_target[arc])
-                    following[target] = max(following.get(target, path), path)
-            best = following
-        return max(
-            (weight + self.final_weight[node], tags + self.final_tags.get(node, ()))
-            for node, (weight, tags) in best.items()
-        )[1]
+    any_speech: Flags
+    """For each node, whether the grammar allows any speech there."""
+    looping: Flags
+    """For each node, whether a sentence may come back to it."""
+    arc_marks: Mapping[int, Marks] = field(default_factory=dict)
+    """The marks passed just before an arc's word, for the arcs that have any."""
+    final_marks: Mapping[int, Marks] = field(default_factory=dict)
+    """The marks passed after the last word, for the nodes that have any."""
 
     def accepts(self, sentence: Sequence[str], silent: Collection[str] = ()) -> bool:
         """Words that are `silent` may stand anywhere in the sentence without being listed."""
         nodes = self.before_speech(silent)
         for word in sentence:
-            nodes = self._past(silent, self._after(nodes, [word]))
+            nodes = self._past(silent, self.after(nodes, word))
+        return self.ends_at(nodes)
+
+    def ends_at(self, nodes: Iterable[int]) -> bool:
         return any(self.final_weight[node] > -math.inf for node in nodes)
 
     def before_speech(self, silent: Collection[str]) -> set[int]:
         """The nodes that can be reached without saying anything."""
         return self._past(silent, {0})
 
-    def _after(self, nodes: set[int], words: Collection[str]) -> set[int]:
-        return {target for n in nodes for w in words for target in self._targets.get((n, w), ())}
+    def after(self, nodes: Iterable[int], word: str) -> set[int]:
+        return {int(self.arc_target[arc]) for node in nodes for arc in self.arcs_from(node, word)}
 
-    def _past(self, words: Collection[str], nodes: set[int]) -> set[int]:
-        while more := self._after(nodes, words) - nodes:
-            nodes = nodes | more
-        return nodes
+    def arcs_from(self, node: int, word: str) -> Sequence[int]:
+        numbers, keys, arcs = self.index
+        if word not in numbers:
+            return ()
+        key, ordered = node * len(self.words) + numbers[word], keys.data
+        return arcs.data[bisect_left(ordered, key) : bisect_right(ordered, key)]
 
     @cached_property
-    def _targets(self) -> dict[tuple[int, str], list[int]]:
-        targets: dict[tuple[int, str], list[int]] = {}
-        columns = (column.tolist() for column in (self.arc_source, self.arc_word, self.arc_target))
-        for source, word, target in zip(*columns, strict=True):
-            targets.setdefault((source, self.words[word]), []).append(target)
-        return targets
+    def index(self) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
+        """A number for each spelling; then a key for each arc's source and word, and the arcs."""
+        numbers = {as_spelt(word): number for number, word in enumerate(self.words)}
+        spelt = np.array([numbers[as_spelt(word)] for word in self.words])
+        keys = self.arc_source.astype(np.int64) * len(self.words) + spelt[self.arc_word]
+        arcs = np.argsort(keys, kind="stable")
+        return numbers, keys[arcs], arcs
+
+    def _past(self, words: Collection[str], nodes: set[int]) -> set[int]:
+        latest, nodes = nodes, set(nodes)
+        while latest := {target for word in words for target in self.after(latest, word)} - nodes:
+            nodes |= latest
+        return nodes

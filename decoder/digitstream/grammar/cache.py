@@ -31,7 +31,7 @@ class GrammarCache:
             *key.pronunciations,
         ]
         size = 2 * (graph.arcs.nbytes + graph.states.nbytes) + 200 * len(
-            compiled.grammar.automaton.arc_tags
+            compiled.grammar.interpreter.automaton.final_marks
         )
         size += _LEAST_BYTES_EACH + sum(60 + len(text) for text in texts)
         with self._lock:

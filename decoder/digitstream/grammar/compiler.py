@@ -9,7 +9,9 @@ import numpy as np
 from digitstream.arrays import Records, Vector
 from digitstream.errors import GrammarError
 from digitstream.grammar.automaton import Automaton
-from digitstream.grammar.parse import Grammar, Vocabulary, parse_grammar
+from digitstream.grammar.budget import Budget
+from digitstream.grammar.parse import Grammar, parse_grammar
+from digitstream.grammar.vocabulary import vocabulary_of
 from digitstream.lexicon import parse_lexicon
 from digitstream.model.header import Calibration
 from digitstream.model.hmm import Hmm
@@ -29,6 +31,7 @@ class GrammarKey(NamedTuple):
     grammar: str | tuple[str, ...]
     pronunciations: tuple[str, ...]
     rejecting: bool
+    wrappers: bool = True
 
 
 @dataclass(frozen=True)
@@ -51,11 +54,11 @@ class CompiledGrammar:
 
 def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
     header = model.header
+    budget = Budget()
     given = parse_lexicon("\n".join(key.pronunciations), "pronunciations", GrammarError)
-    vocabulary = Vocabulary(
-        [*model.words, *given.words], header.digit_words, model.pronunciations, header.silent_words
+    grammar = parse_grammar(
+        key.grammar, vocabulary_of(model, given), budget, key.wrappers, key.rejecting
     )
-    grammar = parse_grammar(key.grammar, vocabulary)
     automaton = grammar.automaton
     hmms = model.word_hmms(automaton.words, given)
     silent = np.isin(automaton.words, header.silent_words)
@@ -66,7 +69,7 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
         _arcs(automaton.arc_source, automaton.arc_target, words, kinds[words], automaton.arc_weight)
     ]
     stop = np.maximum(automaton.final_weight, _LAST_RESORT)
-    progress = _progress(grammar, silent)
+    progress = _progress(grammar)
     unstarted = list(automaton.before_speech(header.silent_words if silent.any() else ()))
     stop[unstarted] = np.maximum(stop[unstarted], _SAYING_NOTHING)
     progress[unstarted] = graph.UNSTARTED
@@ -111,12 +114,9 @@ def _arcs(*columns: np.ndarray | float) -> Records:
     return arcs
 
 
-def _progress(grammar: Grammar, silent: np.ndarray) -> np.ndarray:
-    """An answer is complete when nothing but a wrapper can follow it."""
+def _progress(grammar: Grammar) -> np.ndarray:
     ending: Vector = grammar.automaton.final_weight
-    answers = grammar.answers
-    goes_on = np.isin(np.arange(len(ending)), answers.arc_source[~silent[answers.arc_word]])
-    finished = np.where(goes_on, graph.EXTENDABLE, graph.COMPLETE)
+    finished = np.where(grammar.goes_on, graph.EXTENDABLE, graph.COMPLETE)
     return np.where(ending > -np.inf, finished, graph.UNFINISHED)
 
 

@@ -5,15 +5,15 @@ from collections import defaultdict
 
 from digitstream.errors import GrammarError
 from digitstream.grammar.sketch import Sketch
+from digitstream.grammar.spelling import Speller
 from digitstream.htk.strings import split_strings
-from digitstream.words import canonical
 
 _SHORT_NAMES = {"START": "S", "END": "E", "WORD": "W", "language": "l"}
 
 
-def sketch_wordnet(text: str) -> Sketch:
+def sketch_wordnet(text: str, speller: Speller) -> Sketch:
     """Words may be on nodes or on links. `l=` gives a link's log weight."""
-    sketch = Sketch()
+    sketch = Sketch(speller.budget)
     before: dict[int, int] = defaultdict(sketch.node)
     after: dict[int, int] = defaultdict(sketch.node)
     nodes: set[int] = set()
@@ -24,9 +24,10 @@ def sketch_wordnet(text: str) -> Sketch:
         if word == "!NULL":
             sketch.skip(source, target)
         else:
-            sketch.word(source, target, canonical(word))
+            sketch.add(speller.label(word), source, target)
 
     for number, line in enumerate(text.splitlines(), 1):
+        speller.budget.spend(1 + len(line) // 2)
         try:
             fields = {} if line.startswith("#") else _fields(line)
             if "I" in fields:
@@ -53,6 +54,7 @@ def sketch_wordnet(text: str) -> Sketch:
         sketch.skip(Sketch.START, before[node])
     for node in nodes - sources:
         sketch.skip(after[node], Sketch.END)
+    sketch.close_loop(0)
     return sketch
 
 

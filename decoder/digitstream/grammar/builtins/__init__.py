@@ -1,0 +1,1 @@
+"""The grammars that have names. Their values follow VoiceXML 2.0, appendix P."""
