@@ -71,7 +71,7 @@ def _parse_entry(line: str) -> _Entry:
     symbol = _OUTPUT_SYMBOL.search(line)
     word, *phones = split_strings(line.replace(symbol[0], "", 1) if symbol else line)
     word = canonical(re.sub(r"(?<=.)\(\d+\)$", "", word))
-    output = canonical(unescape(symbol[1])).strip() if symbol else word
+    output = "_".join(canonical(unescape(symbol[1])).split()) if symbol else word
     probability = 1.0
     if len(phones) > 1 and _PROBABILITY.fullmatch(phones[0]) and 0 < float(phones[0]) <= 1:
         probability = float(phones.pop(0))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -10,11 +10,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from digitstream.acoustic.scorer import prepare_acoustics
+from digitstream.arrays import Matrix, Vector
 from digitstream.audio.encodings import SCALED_FLOATS
 from digitstream.audio.raw import RawAudio
-from digitstream.errors import AudioError, DamagedAudioError
+from digitstream.errors import AudioError, DamagedAudioError, OptionError
 from digitstream.events import Event, Final, Transcript
-from digitstream.features.front_end import new_front_end
+from digitstream.features.front_end import (
+    extract_statics,
+    finish_statics,
+    front_end_for_statics,
+    new_front_end,
+)
 from digitstream.grammar.cache import GrammarCache
 from digitstream.grammar.compiler import CompiledGrammar, GrammarKey, compile_grammar
 from digitstream.model.file import load_model
@@ -59,6 +65,11 @@ class Recognizer:
         **options: object,
     ) -> Stream:
         """Takes the fields of `StreamOptions`."""
+        if self.model.front_end.whole_file:
+            raise OptionError(
+                "this model normalises over a whole recording (HTK's _Z or ENORMALISE),"
+                " so it takes files but no live audio"
+            )
         return Stream(self, _STREAM_DEFAULTS.updated(options), clock, observer=observer)
 
     def transcribe(
@@ -81,28 +92,49 @@ class Recognizer:
         settings = dict(_FILE_DEFAULTS.updated(options))
         headerless = settings["sample_rate"] and (settings["sample_rate"], settings["encoding"])
         blocks = read_blocks(source, None, settings.pop("channel"), max_seconds, headerless)
-        first = next(blocks)
-        raw = RawAudio.decoded(first[1], self.check_rate)
+        first, rate = next(blocks)
+        pieces = chain([first], (samples for samples, _ in blocks))
+        raw, design = RawAudio.decoded(rate, self.check_rate), self.model.front_end
+        if design.whole_file:
+            statics = extract_statics(design, pieces, rate)
+            return self.transcribe_statics(statics, observer=observer, clock=clock, **options)
         stream_options = StreamOptions.model_construct(**settings)
         stream = Stream(self, stream_options, clock, decoded_file=raw, observer=observer)
+        return _transcript(
+            stream, pieces, max(round(chunk_seconds * rate), 1) if chunk_seconds else 0
+        )
 
-        events: list[Event] = []
-        join = join_utterances
-        try:
-            for samples, rate in chain([first], blocks):
-                size = max(round(chunk_seconds * rate), 1) if chunk_seconds else len(samples)
-                for start in range(0, len(samples), size):
-                    events += stream.feed(samples[start : start + size])
-        except DamagedAudioError:
-            join = join_damaged
-        finals = [event for event in events + stream.finish() if isinstance(event, Final)]
-        return join(finals, stream.timing)
+    def transcribe_statics(
+        self,
+        statics: Matrix,
+        *,
+        observer: Observer | None = None,
+        clock: Clock = time.perf_counter,
+        **options: object,
+    ) -> Transcript:
+        """Recognise frames that have been through the first layer, as those in HTK's files have."""
+        settings, design = dict(_FILE_DEFAULTS.updated(options)), self.model.front_end
+        del settings["channel"]
+        floats = finish_statics(design, statics)
+        floats_a_second = round(floats.shape[1] / design.filterbank.frame_seconds)
+        stream = Stream(
+            self,
+            StreamOptions.model_construct(**settings),
+            clock,
+            decoded_file=RawAudio.decoded(floats_a_second, lambda _: None),
+            front_end=front_end_for_statics(design),
+            observer=observer,
+        )
+        return _transcript(stream, [floats.ravel()], 0)
 
     def warm_up(self) -> None:
         """Load every kernel that a stream uses, or compile it if this is the first time ever."""
-        stream = self.stream(sample_rate=self.model.front_end.filterbank.sample_rate)
+        rate = self.model.front_end.filterbank.sample_rate
+        stream = Stream(self, StreamOptions(sample_rate=rate), time.perf_counter)
         stream.feed(bytes(3200))
         stream.finish()
+        if self.model.front_end.whole_file:
+            extract_statics(self.model.front_end, [np.zeros(1, np.float32)], rate)
         search = new_search(self.compile(_STREAM_DEFAULTS).graph, 1.0, 1.0, 0.0)
         restart(search)
         finish_words(search, 0.0)
@@ -132,3 +164,18 @@ class Recognizer:
         """A model that listens to frequencies that the audio lacks would return nonsense."""
         if rate < (least := self.model.header.min_sample_rate):
             raise AudioError(f"this model needs audio of {least} Hz or more, not {rate} Hz")
+
+
+def _transcript(stream: Stream, blocks: Iterable[Vector], chunk_size: int) -> Transcript:
+    """With a `chunk_size` of 0, each block is fed whole."""
+    events: list[Event] = []
+    join = join_utterances
+    try:
+        for block in blocks:
+            size = chunk_size or max(len(block), 1)
+            for start in range(0, len(block), size):
+                events += stream.feed(block[start : start + size])
+    except DamagedAudioError:
+        join = join_damaged
+    finals = [event for event in events + stream.finish() if isinstance(event, Final)]
+    return join(finals, stream.timing)

@@ -10,10 +10,11 @@ from digitstream.audio.raw import Audio, RawAudio
 from digitstream.compiled.lanes import padded
 from digitstream.errors import StreamClosedError
 from digitstream.events import Event, Final, Partial, Reason, SpeechStarted
-from digitstream.features.front_end import new_front_end
+from digitstream.features.front_end import FrontEnd, new_front_end
 from digitstream.grammar.compiler import CompiledGrammar
 from digitstream.hypothesis import Hypothesis
 from digitstream.options import DecodingOptions, StreamOptions
+from digitstream.output_symbols import respelt
 from digitstream.pipeline import NEEDS_ROOM, NEW_PARTIAL, REPLAY_FRAMES, Pipeline, compiled_advance
 from digitstream.search import endpoint
 from digitstream.search.endpoint import Endpointer
@@ -48,8 +49,10 @@ class Stream:
         clock: Clock,
         *,
         decoded_file: RawAudio | None = None,
+        front_end: FrontEnd | None = None,
         observer: Observer | None = None,
     ) -> None:
+        """`front_end` is for a `decoded_file` that holds something other than samples."""
         self.options = options
         """The latest options, which may be waiting for the current utterance to end."""
         self._recognizer, self._model = recognizer, recognizer.model
@@ -59,7 +62,7 @@ class Stream:
         self._raw = decoded_file or RawAudio(
             options.sample_rate, options.encoding, recognizer.check_rate
         )
-        self._seconds_per_byte = 0.0
+        self._front_end, self._seconds_per_byte = front_end, 0.0
         self._timer, self._totals = StreamTimer(clock), TimingTotals()
         self._utterance, self._closed = 0, False
         self._next_task: _Task | None = None
@@ -158,7 +161,9 @@ class Stream:
         samples = self._raw.accept(audio, last)
         if self._raw.started and self._raw.rate and not self._seconds_per_byte:
             design, rate = self._model.front_end, self._raw.rate
-            self._pipeline.front_end = new_front_end(design, rate, self._raw.format)
+            self._pipeline.front_end = self._front_end or new_front_end(
+                design, rate, self._raw.format
+            )
             self._seconds_per_byte = 1 / (rate * self._raw.format.width)
         return samples
 
@@ -202,7 +207,7 @@ class Stream:
         words = [grammar.words[index] for index in indices.tolist()]
         return Partial(
             utterance=self._utterance,
-            text=" ".join(words),
+            text=" ".join(map(self._model.header.output_symbols.get, words, words)),
             digits=grammar.digits(words),
             stable_words=self._pipeline.stable_words,
             time=round(self._timer.received, 4),
@@ -240,13 +245,14 @@ class Stream:
         timing = self._timer.close_utterance(unread_seconds)
         self._totals.add(timing, str(self._utterance))
         self._utterance += 1
-        return Final(
+        final = Final(
             utterance=self._utterance - 1,
             grammar=hypothesis.grammar.grammar.name,
             reason=reason,
             timing=timing,
             **verdict._asdict(),
         )
+        return respelt(final, self._model.header.output_symbols)
 
     def _prepare(self, task: _Task) -> tuple[Search, Endpointer]:
         options, header, grammar = task.options, self._model.header, task.grammar.grammar

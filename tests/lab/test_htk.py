@@ -8,11 +8,13 @@ import pytest
 from benchmarks.encoding import encode
 from digitstream import Recognizer
 from digitstream.audio.files import read_audio
-from digitstream.errors import AudioError, DigitstreamError
+from digitstream.errors import AudioError, DigitstreamError, OptionError
 from digitstream.features.filterbank import log_mel
 from digitstream.features.front_end import extract_features
 from digitstream.htk.files import HtkFiles
 from digitstream.htk.importer import import_htk
+from digitstream.model.file import load_model, save_model
+from tests.conftest import ROOT
 from tests.decoder import reference
 from tests.support import finals, hear, run, sample
 
@@ -36,8 +38,8 @@ FILES = {
 }
 
 
-def imported(folder, **edits):
-    for name, text in FILES.items():
+def imported(folder, more=(), **edits):
+    for name, text in (FILES | dict(more)).items():
         (folder / name).write_text(text.replace(*edits[name]) if name in edits else text)
     return import_htk(folder, HtkFiles(), word_penalty=5)
 
@@ -86,11 +88,15 @@ def test_audio_without_the_models_frequencies_is_refused(tmp_path):
     ("edits", "cause"),
     [
         ({"macros": ("FBANK_E", "PLP_0")}, "PLP_0 is not supported"),
-        ({"macros": ("FBANK_E", "MFCC_0_Z")}, "MFCC_0_Z is not supported"),
-        ({"macros": ("DIAGC", "FULLC")}, "macros:1: .*FULLC"),
-        ({"config": ("= F\n", "= T\n")}, "ENORMALISE"),
+        ({"macros": ("FBANK_E", "MFCC_E")}, "makes 'FBANK', but the model takes MFCC_E"),
+        ({"macros": ("DIAGC", "FULLC")}, "macros:1: full covariances"),
+        ({"macros": ("<STREAMINFO> 1 3", "<STREAMINFO> 2 2 1")}, "several streams"),
+        ({"config": (FILES["config"], "")}, "config: is empty"),
+        ({"config": ("# coding", '#include "config"')}, "includes itself"),
+        ({"config": ("# coding", "CMEANDIR = cmn")}, "CMEANDIR"),
+        ({"dict": ("AB a", "\\data\\\nAB a")}, "ARPA"),
         ({"config": ("= 2\n", "= two\n")}, "config:3"),
-        ({"config": ("= 2\n", "= 7\n")}, "dimensions"),
+        ({"config": ("= 2\n", "= 7\n")}, "config: gives FBANK_E 8 dimensions, but the HMMs have 3"),
         ({"hmmdefs": ('~m "loud"', '~m "soft"')}, "hmmdefs:4: .*soft"),
         ({"hmmdefs": ("~t one <ENDHMM>", "")}, "end of the file"),
         ({"dict": ("BA b a", "BA b c")}, "'ba' needs the missing HMM"),
@@ -151,3 +157,131 @@ def test_an_imported_model_runs_live_with_any_grammar(htk_sample):
         f.text for f in finals(hear(recognizer, np.concatenate(clips), complete_timeout=0.4))
     ] == ["nula", "jedna"]
     assert recognizer.transcribe(encode(np.concatenate(clips)), grammar="loop").text == "nula jedna"
+
+
+def test_binary_definitions_equal_the_text(tmp_path):
+    """The fixture is what `HHEd -B` made of FILES."""
+    text, data = imported(tmp_path), (ROOT / "tests/fixtures/htk/hmmdefs").read_bytes()
+    (tmp_path / "binary").write_bytes(data)
+    binary = import_htk(tmp_path, HtkFiles(hmmdefs=(tmp_path / "binary",)), word_penalty=5)
+    ours, theirs = (finals(hear(Recognizer(m), sample("pin")))[0] for m in (binary, text))
+    assert (ours.words, ours.score) == (theirs.words, pytest.approx(theirs.score, abs=0.01))
+    (tmp_path / "binary").write_bytes(data[:150])
+    with pytest.raises(DigitstreamError, match="binary HMM definitions are cut short"):
+        import_htk(tmp_path, HtkFiles(hmmdefs=(tmp_path / "binary",)))
+
+
+def test_an_included_config_is_read_in_its_place(tmp_path):
+    more = {
+        "config": 'NUMCHANS = 9\n#include "C:\\lab\\base"\nPREEMCOEF = 0.5',
+        "base": FILES["config"],
+    }
+    bank = imported(tmp_path, more).front_end.filterbank
+    assert (bank.channels, bank.preemphasis) == (2, 0.5)
+
+
+def network(*words):
+    nodes = [f"I={n} W={word}" for n, word in enumerate(words)]
+    return "\n".join(nodes + [f"J={n} S={n} E={n + 1}" for n in range(len(words) - 1)])
+
+
+@pytest.mark.parametrize(
+    ("entries", "more"),
+    [
+        ("SENT-START si\nSENT-END si sp", {"wdnet": network("SENT-START", "AB", "SENT-END")}),
+        ("TICHO si\nKONEC si", {"wdnet": network("TICHO", "AB", "KONEC")}),
+        ("TICHO si", {"gram": "$word = AB;\n( TICHO $word TICHO )"}),
+        ("QUIET [] si\n!ENTER []", {"wdnet": network("!ENTER", "QUIET", "AB", "QUIET")}),
+    ],
+)
+def test_silence_is_found_under_any_name(tmp_path, entries, more):
+    more = more | {"dict": f"AB a b sp\nBA b a sp\n{entries}"}
+    model = imported(tmp_path, more, hmmdefs=('"sil"', '"si"'))
+    assert (model.header.silence, model.words) == ("si", ["ab", "ba"])
+    assert Recognizer(model).transcribe(encode(sample("yes"))).text == "ab"
+
+
+def test_output_symbols_and_probabilities(tmp_path):
+    def heard(dictionary):
+        save_model(imported(tmp_path, {"dict": dictionary}), tmp_path / "m.npz")
+        events = hear(Recognizer.load(tmp_path / "m.npz"), sample("pin"), grammar="ab ba ab|no")
+        return finals(events)[0], [e.text for e in events if e.type == "partial"][-1]
+
+    plain, _ = heard("AB a b\nBA b a\nNO b")
+    final, partial = heard("AB [4] 0.25 a b\nBA [BA] b a\nNO b")
+    assert final.text == " ".join(word.word for word in final.words) == "4 ba 4"
+    assert partial.startswith("4")
+    assert final.score - plain.score == pytest.approx(2 * math.log(0.25), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("listed", "setting", "spelling"),
+    [
+        ("a+b b\na-b a", "", ("a", "b", "sp")),
+        ("a+b b\na-b a", "FORCECXTEXP = T", ("b", "a", "sp")),
+        ("a+b b\na-b a\nc-a+c a", "", ("a", "b", "sp")),
+    ],
+)
+def test_triphones_are_used_when_hvite_would(tmp_path, listed, setting, spelling):
+    model = imported(tmp_path, {"tiedlist": listed}, config=("# coding", setting))
+    assert model.header.lexicon["ab"] == [spelling]
+
+
+def test_phones_that_exist_only_in_context(tmp_path):
+    more = {
+        "tiedlist": "x+y a\nx-y+x b\ny-x a",
+        "dict": "XYX x y sp x\nUNUSED z",
+        "wdnet": network("XYX"),
+    }
+    assert imported(tmp_path, more).header.lexicon == {"xyx": [("a", "b", "sp", "a")]}
+    with pytest.raises(DigitstreamError, match="cross-word triphones"):
+        imported(tmp_path, more, config=("# coding", "FORCECXTEXP = T\nALLOWXWRDEXP = T"))
+
+
+def test_a_model_in_a_code_page(tmp_path):
+    imported(tmp_path)
+    (tmp_path / "wdnet").write_text(network("\\310TY\\330I"))
+    (tmp_path / "dict").write_text("ČTYŘI a b", "cp1250")
+    assert import_htk(tmp_path, HtkFiles(), encoding="cp1250").words == ["čtyři"]
+
+
+def test_a_model_that_needs_whole_files_takes_only_those(tmp_path):
+    save_model(imported(tmp_path, macros=("FBANK_E", "FBANK_E_Z")), tmp_path / "m.npz")
+    recognizer = Recognizer(model := load_model(tmp_path / "m.npz"))
+    recognizer.warm_up()
+    audio = np.tile(sample("pin"), 2)  # Several of the reader's blocks.
+    features = log_mel(model.front_end.filterbank, audio, 16_000)
+    features[:, :2] -= features[:, :2].mean(axis=0)
+    arcs = [(0, 0, model.hmms["sil"], 0, None), (1, 1, model.hmms["sil"], 0, None)]
+    arcs.append((0, 1, model.word_hmms(["ab"])[0], -5, "ab"))
+    score, _ = reference.viterbi(arcs, [-1e9, 0], reference.emissions(model.mixtures, features))
+    (final,) = recognizer.transcribe(encode(audio), grammar=["ab"]).utterances
+    assert final.score == pytest.approx(score, abs=0.2)
+    with pytest.raises(OptionError, match="no live audio"):
+        recognizer.stream(sample_rate=16_000)
+
+
+def test_feature_files_are_decoded_and_aligned_as_by_hvite(htk_sample, tmp_path):
+    flags = "--out", tmp_path / "m.npz", "--word-penalty", 70
+    run(
+        "model",
+        "import-htk",
+        htk_sample / "fbank",
+        *flags,
+        "--wordnet",
+        htk_sample / "fbank/grammar",
+    )
+    for file in htk_sample.glob("audio/*.fbank"):
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    (tmp_path / "test.scp").write_text((htk_sample / "fbank/test.scp").read_text())
+    corpus = tmp_path / "test.scp", "--model", tmp_path / "m.npz"
+    theirs = htk_sample / "fbank/recout.mlf"
+    assert json.loads(run("evaluate", *corpus, "--mlf", theirs, "--json").stdout)["wer"] == 0
+
+    ours, theirs = (
+        re.findall(r"^(\d+ \d+ \S+) (\S+)", text.lower(), re.M)
+        for text in (run("align", *corpus, "--mlf", theirs).stdout, theirs.read_text())
+    )
+    assert [label for label, _ in ours] == [label for label, _ in theirs]
+    assert [float(s) for _, s in ours] == pytest.approx([float(s) for _, s in theirs], abs=0.05)
+    assert "import-htk" in run("transcribe", tmp_path / "test.scp", fails=True).stderr

@@ -8,7 +8,8 @@ from tests.conftest import ROOT
 
 # Each part may import only those before it, so data flows one way.
 LAYERS = """
-    errors arrays words textfile parallel plotting samples options timing events compiled audio
+    errors arrays words textfile parallel plotting samples options timing events output_symbols
+    compiled audio
     features htk.strings lexicon model acoustic search grammar pipeline hypothesis stream
     transcript recognizer htk corpus scoring training evaluation cli
 """.split()

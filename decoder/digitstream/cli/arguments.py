@@ -26,7 +26,9 @@ JsonFlag = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSO
 
 def grammar_text(argument: str | None, encoding: str = UTF_8) -> str | None:
     """On the command line, and only there, a grammar may be the name of a file."""
-    if not argument or argument in ("digits", "numbers", "boolean", "loop"):
+    from digitstream.grammar.builtins.names import NAMES
+
+    if not argument or argument.lower() in NAMES:
         return argument
     is_file = os.path.isfile(argument)  # noqa: PTH113 (Path.is_file raises on a long grammar.)
     # The line end marks a file's single word as a phrase, not as the name of a grammar.

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from digitstream.cli.arguments import JsonFlag, note
+from digitstream.cli.arguments import JsonFlag, TextEncoding, note
 from digitstream.events import as_json
 from digitstream.htk.files import HtkFiles
+from digitstream.textfile import UTF_8
 
 model = App(name="model")
 
@@ -31,6 +32,7 @@ def import_htk(
     sample_rate: int | None = None,
     word_penalty: float = 0.0,
     digits: str = "",
+    text_encoding: TextEncoding = UTF_8,
     files: Annotated[HtkFiles, Parameter(name="*", group="Files", negative=())] = HtkFiles(),
 ) -> None:
     """Convert an HTK model.
@@ -53,11 +55,15 @@ def import_htk(
     from digitstream.model.description import describe
     from digitstream.model.file import save_model
 
-    imported = import_htk(folder, files, sample_rate, word_penalty)
+    imported = import_htk(folder, files, sample_rate, word_penalty, text_encoding)
+    printed = {w: s for w, s in imported.header.output_symbols.items() if s in set("0123456789")}
     named = digit_words(digits.replace(",", " ").split(), imported.words)
+    named = named or (printed if len(set(printed.values())) == 10 else {})
     save_model(imported.with_header(digit_words=named), out)
     rate = imported.front_end.filterbank.sample_rate
     note(f"Wrote {out}: {len(imported.words)} words, taken to be trained on {rate} Hz audio")
+    if imported.front_end.whole_file:
+        note("It normalises over a whole recording, so it takes files but no live audio")
     note(
         f"Default grammar: {describe(imported)['grammar']}; --grammar loop takes any words in turn"
     )

@@ -19,7 +19,10 @@ _OVERSHOOT_SECONDS = 0.5
 def audio_of(utterance: Utterance, channel: int | None = None) -> Path | bytes:
     """Its file, or its span of that file's `channel` as a WAV."""
     if not utterance.audio:
-        raise AudioError(f"{utterance.features}: this holds HTK's features, but audio is needed")
+        raise AudioError(
+            f"{utterance.features}: HTK's features can only be decoded, with a model from"
+            " import-htk; put the wav of that name beside them"
+        )
     if not utterance.span:
         return utterance.audio
     samples, rate = _whole(utterance.audio, utterance.audio.stat().st_mtime_ns, channel)

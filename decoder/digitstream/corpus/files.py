@@ -1,6 +1,5 @@
 """Finding the files of a corpus: in a folder, or from a list made on another computer."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from digitstream.audio import SUFFIXES
 from digitstream.corpus.utterance import Utterance
 from digitstream.errors import DataError
+from digitstream.htk.places import exists, places_near
 
 LABEL_SUFFIXES = (".lab", ".rec", ".txt")
 FEATURE_SUFFIXES = frozenset(".mfc .mfcc .fbank .fbk .fb .fea .feat .htk .plp .par".split())
@@ -17,10 +17,6 @@ KNOWN_SUFFIXES = SUFFIXES | FEATURE_SUFFIXES | {*LABEL_SUFFIXES}
 
 _LIST_SUFFIXES = frozenset(".scp .lst .list .flist .fileids .ctl .txt .tsv .csv".split())
 _FIRST_LINE_BYTES = 1024
-
-
-def exists(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
 
 
 def is_collection(path: Path) -> bool:
@@ -57,11 +53,6 @@ def recordings_in(folder: Path) -> list[Utterance]:
     audio = [file for file in files if file.suffix.lower() in SUFFIXES]
     found = audio or [file for file in files if file.suffix.lower() in FEATURE_SUFFIXES]
     return [recording(file) for file in found]
-
-
-def places_near(listing: Path) -> list[Path]:
-    """What a list's paths may be relative to: recipes run a folder or two above their lists."""
-    return [listing.parent, Path(), *listing.absolute().parents[1:3]]
 
 
 def recordings_listed(text: str, listing: Path) -> Iterator[Utterance]:

@@ -4,9 +4,10 @@ import math
 import re
 from pathlib import Path
 
-from digitstream.corpus.files import KNOWN_SUFFIXES, exists, places_near
+from digitstream.corpus.files import KNOWN_SUFFIXES
 from digitstream.corpus.utterance import Utterance, sentence
 from digitstream.errors import DataError
+from digitstream.htk.places import exists, places_near
 from digitstream.textfile import read_text
 
 RECORDINGS = "wav.scp"

@@ -6,7 +6,6 @@ from pathlib import Path
 from digitstream.corpus import kaldi
 from digitstream.corpus.files import (
     LABEL_SUFFIXES,
-    exists,
     files_in,
     recordings_in,
     recordings_listed,
@@ -18,6 +17,7 @@ from digitstream.corpus.utterance import Utterance, sentence
 from digitstream.errors import DataError
 from digitstream.htk.foreign import read_expecting
 from digitstream.htk.labels import MLF_HEADER
+from digitstream.htk.places import exists
 from digitstream.textfile import UTF_8
 
 _MOST_PROBLEMS = 5

@@ -32,6 +32,8 @@ class FilterbankConfig(Settings):
     channels: Annotated[int, Field(ge=2, le=128)] = 24
     low_hz: Annotated[float, Field(ge=0)] = 100
     high_hz: float = 3800
+    mel_corner_hz: Annotated[float, Field(ge=600, le=800)] = 700
+    """Where the mel scale bends. HTK's moves a little when it rounds the sample period."""
     inset_bins: Annotated[float, Field(ge=0, le=1)] = 0
     """Bins this close to either limit are left out, as HTK leaves them."""
     floor: Annotated[float, Field(ge=1e-10, le=1e10)] = 1.0
@@ -76,3 +78,14 @@ class NormaliserConfig(Settings):
     below_peak: float = 4.5
     above_noise: float = 2.0
     """A frame counts as speech within `below_peak` of the peak and this far above the noise."""
+
+
+class WholeFileConfig(Settings):
+    """Normalising what the first layer gives, over a whole recording."""
+
+    zero_mean: Annotated[int, Field(ge=0)] = 0
+    """How many of its values lose their mean."""
+    energy_scale: Annotated[float, Field(gt=0, le=100)] | None = None
+    """If given, its last value is a log energy, to be measured from its peak on this scale."""
+    energy_depth: Annotated[float, Field(ge=0)] = 0.0
+    """How far below its peak that energy is cut off."""

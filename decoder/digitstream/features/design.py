@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from digitstream.arrays import Matrix
-from digitstream.features.config import FilterbankConfig, NormaliserConfig
+from digitstream.features.config import FilterbankConfig, NormaliserConfig, WholeFileConfig
 from digitstream.features.layers import Affine, Layer, Splice, output_width
 
 
@@ -21,6 +21,14 @@ class FrontEndDesign:
     filterbank: FilterbankConfig
     normaliser: NormaliserConfig | None
     layers: Sequence[Layer]
+    whole_file: WholeFileConfig | None = None
+    """With this there is no streaming: see `front_end.extract_statics`."""
+
+    @property
+    def statics(self) -> int:
+        """How many values the first layer gives, if it takes each frame alone; otherwise 0."""
+        first = self.layers[0]
+        return first.matrix.shape[1] if isinstance(first, Affine) and not self.normaliser else 0
 
     @cached_property
     def dimensions(self) -> int:

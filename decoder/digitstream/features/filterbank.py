@@ -40,8 +40,8 @@ class Analysis(Struct):
     log_mel: Vector
 
 
-def _mel(hertz: Doubles | float) -> Doubles:
-    return np.atleast_1d(1127 * np.log1p(np.divide(hertz, 700)))
+def _mel(config: FilterbankConfig, hertz: Doubles) -> Doubles:
+    return 1127 * np.log1p(hertz / config.mel_corner_hz)
 
 
 def _window_length(config: FilterbankConfig, rate: int) -> int:
@@ -59,8 +59,9 @@ def design_filterbank(config: FilterbankConfig, rate: int) -> Filterbank:
     points = padded(max(round(native_points * speed), length))
     hertz = np.arange(padded(math.ceil(min(config.high_hz / rate, 0.5) * points))) * rate / points
 
-    edges = np.linspace(_mel(config.low_hz)[0], _mel(config.high_hz)[0], config.channels + 2)
-    distance = np.abs(_mel(hertz)[:, None] - edges[1:-1]) / (edges[1] - edges[0])
+    low, high = _mel(config, np.array([config.low_hz, config.high_hz]))
+    edges = np.linspace(low, high, config.channels + 2)
+    distance = np.abs(_mel(config, hertz)[:, None] - edges[1:-1]) / (edges[1] - edges[0])
     inset = config.inset_bins * rate / points
     used = (hertz > config.low_hz + inset) & (hertz <= config.high_hz - inset) & (hertz < rate / 2)
     triangles = np.maximum(1 - distance, 0) * used[:, None]

@@ -1,5 +1,6 @@
 """The streaming front end: raw bytes in, one feature vector at a time out."""
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -19,6 +20,7 @@ from digitstream.features.filterbank import (
     frame_start,
     new_analysis,
 )
+from digitstream.features.layers import Affine
 from digitstream.features.normaliser import (
     Normaliser,
     NormaliserSettings,
@@ -27,6 +29,7 @@ from digitstream.features.normaliser import (
     prepare_normaliser,
 )
 from digitstream.features.stages import Stages, lay_out_stages
+from digitstream.features.whole_file import level_energy, remove_mean
 
 
 class FrontEnd(Struct):
@@ -35,6 +38,8 @@ class FrontEnd(Struct):
     analysis: Analysis
     normaliser: Normaliser
     cascade: Cascade
+    takes_statics: int = 0
+    """If 1, `samples` is a frame that has been through the first layer already."""
     filled: int = 0
     position: int = 0
     """How many bytes of the current chunk have been read."""
@@ -44,6 +49,14 @@ class FrontEnd(Struct):
 def _shared_parts(design: FrontEndDesign) -> tuple[NormaliserSettings, Stages]:
     stages = lay_out_stages(design.layers, design.filterbank.outputs)
     return prepare_normaliser(design.normaliser), stages
+
+
+@lru_cache(maxsize=64)
+def _halves(design: FrontEndDesign) -> tuple[FrontEndDesign, Stages]:
+    """Up to the statics, and on from them."""
+    later = design.layers[1:] or [Affine.of(np.eye(design.statics))]
+    first = FrontEndDesign(design.filterbank, None, design.layers[:1])
+    return first, lay_out_stages(later, design.statics)
 
 
 def new_front_end(
@@ -64,6 +77,18 @@ def new_front_end(
     )
 
 
+def front_end_for_statics(design: FrontEndDesign) -> FrontEnd:
+    """It reads what `finish_statics` gives, as if those floats were samples."""
+    return FrontEnd(
+        sample_format=SCALED_FLOATS,
+        samples=np.zeros(padded(design.statics), np.float32),
+        analysis=new_analysis(design_filterbank(design.filterbank, design.filterbank.sample_rate)),
+        normaliser=new_normaliser(prepare_normaliser(None), design.statics),
+        cascade=new_cascade(_halves(design)[1]),
+        takes_statics=1,
+    )
+
+
 @step
 def _read_frame(front_end: FrontEnd, data: Octets) -> bool:
     """Give the layers one frame of energies, if `data` has the samples for it."""
@@ -75,6 +100,10 @@ def _read_frame(front_end: FrontEnd, data: Octets) -> bool:
     front_end.filled += count
     if front_end.filled < len(samples):
         return False
+    if front_end.takes_statics:
+        push(front_end.cascade, samples)
+        front_end.filled = 0
+        return True
 
     analysis, frame = front_end.analysis, front_end.cascade.counts[0]
     analyse(analysis, samples)
@@ -106,12 +135,46 @@ def _extract(front_end: FrontEnd, data: Octets, features: Matrix) -> int:
     return count
 
 
+def _run(front_end: FrontEnd, floats: np.ndarray, most: int, width: int) -> Matrix:
+    features, front_end.position = np.empty((most + 2, padded(width)), np.float32), 0
+    data = np.ascontiguousarray(floats, np.float32).ravel().view(np.uint8)
+    return features[: _extract(front_end, data, features)]
+
+
+def _run_blocks(
+    design: FrontEndDesign, blocks: Iterable[Vector], rate: int, distortion: Distortion | None
+) -> Iterator[Matrix]:
+    """Each block is flushed, so only a design without look-ahead may have more than one."""
+    front_end = new_front_end(design, rate, SCALED_FLOATS, distortion)
+    hop = rate * design.frame_seconds * (distortion or Distortion()).tempo
+    return (_run(front_end, block, int(len(block) / hop), design.dimensions) for block in blocks)
+
+
 def extract_features(
     design: FrontEndDesign, samples: Vector, rate: int, distortion: Distortion | None = None
 ) -> Matrix:
-    """Exactly what a cold stream computes for a recording. Rows are padded to whole lanes."""
-    front_end = new_front_end(design, rate, SCALED_FLOATS, distortion)
-    most = int(len(samples) / rate / design.frame_seconds / (distortion or Distortion()).tempo) + 2
-    features = np.empty((most, padded(design.dimensions)), np.float32)
-    data = np.ascontiguousarray(samples, np.float32).view(np.uint8)
-    return features[: _extract(front_end, data, features)]
+    """Exactly what the decoder computes for a recording, cold. Rows are padded to whole lanes."""
+    if not design.whole_file:
+        return next(_run_blocks(design, [samples], rate, distortion))
+    statics = finish_statics(design, extract_statics(design, [samples], rate, distortion))
+    return _run(front_end_for_statics(design), statics, len(statics), design.dimensions)
+
+
+def extract_statics(
+    design: FrontEndDesign,
+    blocks: Iterable[Vector],
+    rate: int,
+    distortion: Distortion | None = None,
+) -> Matrix:
+    """What the first layer gives for a whole recording, as an HTK feature file holds it."""
+    parts = _run_blocks(_halves(design)[0], blocks, rate, distortion)
+    statics = np.concatenate([part[:, : design.statics] for part in parts])
+    return level_energy(design.whole_file, statics) if design.whole_file else statics
+
+
+def finish_statics(design: FrontEndDesign, statics: Matrix) -> Matrix:
+    """Ready for the later layers: less any mean, and padded to whole lanes."""
+    centred = remove_mean(design.whole_file, statics) if design.whole_file else statics
+    return np.pad(
+        centred.astype(np.float32), ((0, 0), (0, padded(design.statics) - design.statics))
+    )

@@ -35,14 +35,14 @@ def read_hparse(text: str, speller: Speller) -> Expression:
         check_nesting(depth)
         if isinstance(node, Token):
             is_variable = node.type == "VARIABLE"
-            return Reference(rules, node, label(node)) if is_variable else _word(node, speller)
+            return Reference(rules, str(node), label(node)) if is_variable else _word(node, speller)
         return combined(node, [expression(child, depth + 1) for child in node.children])
 
     *definitions, network = parse_tree(text, _SYNTAX, "network", speller.budget).children
     for definition in definitions:
         match definition:
             case Tree(children=[Token() as name, body]):
-                rules.define(name, expression(body), label(name))
+                rules.define(str(name), expression(body), label(name))
     return expression(network)
 
 

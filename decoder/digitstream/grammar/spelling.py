@@ -53,6 +53,8 @@ class Speller:
     def label(self, label: str) -> Expression:
         """A word of an HTK grammar. A silence that the model has no word for takes no time."""
         word = self.canonical(label)
+        if word in self.vocabulary.silent_words and not self.vocabulary.pronunciations(word):
+            return NOTHING
         return NOTHING if word in SILENCE_LABELS and word not in self._own_words else Word((word,))
 
     def canonical(self, token: str) -> str:

@@ -1,4 +1,4 @@
-"""HMM definitions in HTK's text form, with their shared macros."""
+"""HMM definitions in HTK's syntax, with their shared macros."""
 
 import re
 from collections.abc import Callable
@@ -9,12 +9,20 @@ import numpy as np
 
 from digitstream.errors import DataError
 from digitstream.htk.strings import split_strings
+from digitstream.htk.tokens import Token, read_tokens
 from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
-from digitstream.textfile import read_text
 
-_TOKEN = re.compile(r'<[^<>\s]*>|~[a-zA-Z]|"(?:\\.|[^"\\\n])*"|[^\s<]+|<')
 _KIND = re.compile(r"<((?:MFCC|FBANK|PLP|MELSPEC|LPC|LPREFC|LPCEPSTRA|LPDELCEP|USER)(?:_\w)*)>")
+_NOT_COVERED = {
+    "full covariances": "<FULLC> <INVCOVAR> <LLTC> <LLTCOVAR> <XFORMC> ~I ~C ~X",
+    "inverse variances": "<INVDIAGC>",
+    "tied mixtures": "<TMIX>",
+    "discrete distributions": "<DPROB> <DISCRETE>",
+    "duration models": "<DURATION> <POISSOND> <GAMMAD> <GEND> <RELD> ~D",
+    "transforms and adaptation": "<INPUTXFORM> <PARENTXFORM> <PROJSIZE> ~A ~B ~J ~R",
+    "several streams": "<STREAM> <SWEIGHTS> ~W",
+}
 
 _Gaussian = tuple[np.ndarray, np.ndarray]
 
@@ -28,12 +36,10 @@ class Definitions:
         self.hmms: dict[str, Hmm] = {}
         self._macros: dict[tuple[str, str], Any] = {}
         self._size = 0
-        self._tokens: list[tuple[str, int]] = []
+        self._tokens: list[Token] = []
 
-    def read(self, path: Path) -> None:
-        self._path = path
-        lines = enumerate(read_text(path).splitlines(), 1)
-        self._tokens = [(token, number) for number, line in lines for token in _TOKEN.findall(line)]
+    def read(self, path: Path, encoding: str) -> None:
+        self._path, self._tokens = path, read_tokens(path, encoding)
         self._position = 0
         parts: dict[str, Callable[[], object]] = {
             "~S": self._state,
@@ -58,6 +64,9 @@ class Definitions:
     def _fail(self, wanted: str) -> NoReturn:
         ended = self._position >= len(self._tokens)
         token, line = self._tokens[-1 if ended else self._position]
+        for feature, keywords in _NOT_COVERED.items():
+            if self._peek() in keywords.split():
+                raise DataError(f"{self._path}:{line}: {feature} ({token}) are not supported")
         found = "the end of the file" if ended else f"{token!r:.40}"
         raise DataError(f"{self._path}:{line}: expected {wanted}, not {found}")
 
@@ -112,7 +121,8 @@ class Definitions:
                 self.kind = kind[1]
                 self._next()
             elif self._accept("<STREAMINFO>"):
-                self._integer(1, 1)
+                if self._integer() > 1:
+                    raise DataError(f"{self._path}: several streams are not supported")
                 self._size = self._integer()
             elif self._accept("<VECSIZE>"):
                 self._size = self._integer()
@@ -152,6 +162,8 @@ class Definitions:
         return len(self.states) - 1
 
     def _gaussian(self) -> _Gaussian:
+        if self._accept("<RCLASS>"):
+            self._integer(0)
         gaussian: _Gaussian = self._shared("~M") or (self._mean(), self._variance())
         if self._accept("<GCONST>"):
             self._number()

@@ -1,7 +1,8 @@
 """The files that make up an HTK model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,18 @@ class HtkFiles:
     dictionary: Path | None = None
     """By default `dict`. Without one, each HMM is a word."""
     wordnet: Path | None = None
-    """HParse's output, by default `wordnet` or `wdnet`. Without one, words come in any order."""
+    """By default `wordnet` or `wdnet`, or else HParse's input: `grammar` or `gram`."""
     tiedlist: Path | None = None
     """The list that maps logical triphones to physical HMMs."""
+
+    def found_in(self, folder: Path) -> Self:
+        def find(*names: str) -> Path | None:
+            return next(filter(Path.is_file, (folder / name for name in names)), None)
+
+        return replace(
+            self,
+            hmmdefs=self.hmmdefs or tuple(filter(None, [find("macros"), folder / "hmmdefs"])),
+            dictionary=self.dictionary or find("dict"),
+            wordnet=self.wordnet or find("wordnet", "wdnet", "grammar", "gram"),
+            tiedlist=self.tiedlist or find("tiedlist"),
+        )

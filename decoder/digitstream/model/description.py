@@ -9,6 +9,7 @@ _MOST_WORDS_SHOWN = 30
 def describe(model: Model) -> dict[str, object]:
     header, design, words = model.header, model.front_end, model.words
     bank, rejection = design.filterbank, header.rejection
+    look_ahead = f"look-ahead {design.look_ahead_seconds * 1000:g} ms"
     more = len(words) - _MOST_WORDS_SHOWN
     return {
         "name": header.name,
@@ -22,7 +23,7 @@ def describe(model: Model) -> dict[str, object]:
         "features": (
             f"{design.dimensions} every {design.frame_seconds * 1000:g} ms,"
             f" from {bank.channels} mel channels at {bank.low_hz:g} to {bank.high_hz:g} Hz;"
-            f" look-ahead {design.look_ahead_seconds * 1000:g} ms"
+            f" {'whole files only' if design.whole_file else look_ahead}"
         ),
         "hmms": len(model.hmms),
         "triphones": model.triphones is not None,

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from digitstream.errors import ModelError
-from digitstream.features.config import FilterbankConfig, NormaliserConfig
+from digitstream.features.config import FilterbankConfig, NormaliserConfig, WholeFileConfig
 from digitstream.features.design import FrontEndDesign
 from digitstream.model.background import Background
 from digitstream.model.header import Header
@@ -38,6 +38,7 @@ class _Contents(Settings):
     filterbank: FilterbankConfig
     normaliser: NormaliserConfig | None
     layers: Annotated[list[StoredLayer], Field(min_length=1, max_length=500)]
+    whole_file: WholeFileConfig | None = None
     hmm_sizes: dict[str, int]
 
 
@@ -52,6 +53,7 @@ def save_model(model: Model, path: Path) -> None:
         filterbank=design.filterbank,
         normaliser=design.normaliser,
         layers=layers,
+        whole_file=design.whole_file,
         hmm_sizes={name: len(hmm) for name, hmm in model.hmms.items()},
     )
     background = vars(model.background) if model.background else {}
@@ -131,7 +133,7 @@ def _assemble(arrays: dict[str, np.ndarray]) -> Model:
         background = Background(**parts)
     return Model(
         contents.model,
-        FrontEndDesign(contents.filterbank, contents.normaliser, layers),
+        FrontEndDesign(contents.filterbank, contents.normaliser, layers, contents.whole_file),
         Mixtures(**{name: read(name, dtype) for name, dtype in _MIXTURE_ARRAYS.items()}),
         hmms,
         read("triphones", "i") if "triphones" in arrays else None,

@@ -58,6 +58,8 @@ class Header(Settings):
     silence: str | None = "sil"
     """The HMM that may stand between words."""
     silent_words: tuple[str, ...] = ()
+    output_symbols: dict[str, str] = Field(default_factory=dict)
+    """For the words that results spell in another way."""
     phones: tuple[str, ...] = ()
     """The HMMs whose states depend on their neighbours, in the order of the triphone table."""
     beam: Annotated[float, Field(gt=0)] = 200.0

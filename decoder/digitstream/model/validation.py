@@ -49,6 +49,7 @@ def _check_front_end(design: FrontEndDesign) -> None:
         design.normaliser is None or len(design.normaliser.prior) == design.filterbank.outputs,
         "the normaliser does not fit the filterbank",
     )
+    _require(not design.whole_file or design.statics, "it has no statics to normalise")
     widths = [design.filterbank.outputs]
     for index, layer in enumerate(design.layers):
         match layer:

@@ -42,11 +42,11 @@ class Rules:
     """Words for the same digit count as one."""
 
     def for_model(self, header: "Header") -> "Rules":
-        """With the model's words for digits and for silence."""
+        """With the model's words for digits and for silence, and its output symbols."""
         silent = set() if self.keep_silence else set(header.silent_words) - SILENCE_LABELS
         return replace(
             self,
-            equivalents=dict.fromkeys(silent, "") | dict(self.equivalents),
+            equivalents=header.output_symbols | dict.fromkeys(silent, "") | dict(self.equivalents),
             digit_words=header.digit_words or self.digit_words,
         )
 
