@@ -1,6 +1,8 @@
 """Synthesise the sample recordings with Piper: `python -m recipes.samples`."""
 
 import wave
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -21,21 +23,26 @@ SENTENCES = {
 }
 
 
-def main() -> None:
+@cache
+def _voice() -> PiperVoice:
     model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
-    voice = PiperVoice.load(model, config)
+    return PiperVoice.load(model, config)
+
+
+def synthesise(sentence: str, path: Path, rate: int) -> None:
+    voice = _voice()
     repeatable = SynthesisConfig(length_scale=1.15, noise_scale=0, noise_w_scale=0, volume=0.5)
+    speech = np.concatenate([c.audio_int16_array for c in voice.synthesize(sentence, repeatable)])
+    samples = np.pad(resample_poly(speech.astype(float), rate, voice.config.sample_rate), rate // 4)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(to_pcm(samples).tobytes())
+
+
+def main() -> None:
     rows = ["path\tspeaker\ttext"]
     for name, sentence in SENTENCES.items():
-        speech = np.concatenate(
-            [c.audio_int16_array for c in voice.synthesize(sentence, repeatable)]
-        )
-        samples = np.pad(
-            resample_poly(speech.astype(float), RATE, voice.config.sample_rate), RATE // 4
-        )
-        with wave.open(str(SAMPLES / f"{name}.wav"), "wb") as file:
-            file.setparams((1, 2, RATE, 0, "NONE", ""))
-            file.writeframes(to_pcm(samples).tobytes())
+        synthesise(sentence, SAMPLES / f"{name}.wav", RATE)
         if name not in ("yes", "other"):
             rows.append(f"{name}.wav\tsynthetic\t{sentence.replace(',', '').rstrip('.')}")
     MANIFEST.write_text("\n".join(rows) + "\n")

@@ -15,6 +15,7 @@ from digitstream.events import Transcript, as_json
 from digitstream.options import FileOptions
 from digitstream.samples import SAMPLES
 from digitstream_server import openai
+from digitstream_server.asterisk import AsteriskDialect
 from digitstream_server.books import UPLOAD
 from digitstream_server.connection import Connection
 from digitstream_server.errors import OPENAI_PATH, error_response
@@ -48,13 +49,19 @@ def create_app(worker: Worker) -> FastAPI:
     async def stream(websocket: WebSocket) -> None:
         await Connection(worker, websocket, NativeDialect()).serve()
 
+    @app.websocket("/v1/asterisk")
+    async def asterisk(websocket: WebSocket) -> None:
+        await Connection(worker, websocket, AsteriskDialect()).serve()
+
     @app.websocket("/")
     async def vosk(websocket: WebSocket) -> None:
         await Connection(worker, websocket, VoskDialect()).serve()
 
     @app.websocket("/{path:path}")
     async def elsewhere(websocket: WebSocket) -> None:
-        await websocket.send_denial_response(Response("Connect to /v1/stream or to /", 404))
+        await websocket.send_denial_response(
+            Response("Connect to /v1/stream, /v1/asterisk or /", 404)
+        )
 
     @app.post("/v1/recognize", response_model=Transcript, openapi_extra=_upload_schema())
     async def recognize(request: Request) -> Response:

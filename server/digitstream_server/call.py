@@ -21,6 +21,7 @@ from digitstream_server.commands import (
     Decoded,
     End,
     Finalize,
+    Interrupt,
     Report,
     Request,
     Start,
@@ -52,8 +53,14 @@ class Call:
         self._worker, self._line, self._name = worker, line, name
         self._queued = worker.lag.queued
         self._turns = Turns(worker.spare_time)
-        self._next_check = 0.0
+        self._next_check, self._fed_at = 0.0, perf_counter()
         self._finished = False
+
+    @property
+    def paused_seconds(self) -> float:
+        """For how long the client has certainly sent no audio."""
+        now = perf_counter()
+        return now - self._fed_at - self._queued(now)
 
     async def run(self, start: Start) -> None:
         """However the server ends a call, the caller first gets a final for what was said."""
@@ -79,17 +86,15 @@ class Call:
             events = self._stream.feed(audio, self._queued(now))
         except DigitstreamError:
             return None  # A refused chunk changes nothing, so the command is refused as well.
-        self._turns.charge_promptly(perf_counter() - now)
+        self._fed_at = done = perf_counter()
+        self._turns.charge_promptly(done - now)
         return events
 
     async def _end_early(self, interrupted: bool) -> None:
-        """A caller who is interrupted may have had more to say."""
         if self._finished or not hasattr(self, "_stream") or not self._stream.in_speech:
             return
         reports = self._obey(End())
-        if interrupted:
-            reports = [r.incomplete() if isinstance(r, Final) else r for r in reports]
-        await self._report(End(), reports)
+        await self._report(End(), _cut_off(reports) if interrupted else reports)
 
     async def _attend(self, idle: asyncio.Timeout) -> None:
         """Deal with one message. A bad one ends the call only if audio is lost with it."""
@@ -142,8 +147,10 @@ class Call:
             return await self._feed(command.data)
         waited = await self._turns.take()
         if isinstance(command, Configure):
-            options = client_options.apply(self._stream.options, command.changes)
-            await self._compile(command, options)
+            changes = dict(command.changes)
+            self._name = client_options.take_id(changes) if "id" in changes else self._name
+            await self._compile(command, client_options.apply(self._stream.options, changes))
+            command = Configure(changes)
         started = perf_counter()
         reports = self._obey(command, waited + self._queued(started))
         self._turns.charge(perf_counter() - started)
@@ -157,6 +164,8 @@ class Call:
                 return [Configured(grammar=self._stream.grammar)]
             case Finalize():
                 return self._stream.finalize(queued)
+            case Interrupt():
+                return _cut_off(self._stream.finalize(queued))
             case Cancel():
                 self._stream.cancel()
                 return []
@@ -187,7 +196,8 @@ class Call:
             waited = await turns.take()
             piece, started = audio[position : position + turns.slice_bytes], perf_counter()
             events += self._stream.feed(piece, waited + self._queued(started))
-            turns.charge(perf_counter() - started, len(piece))
+            self._fed_at = perf_counter()
+            turns.charge(self._fed_at - started, len(piece))
             position += len(piece)
             self._check_backlog()
         return events
@@ -201,3 +211,13 @@ class Call:
                 if isinstance(report, Final):
                     record = self._worker.ledger.record
                     asyncio.get_running_loop().call_soon(record, LIVE, self._name, report)
+
+
+def _cut_off(reports: Sequence[Report]) -> list[Report]:
+    """Speech that had not reached its endpoint may be only a part of the answer."""
+    return [
+        report.incomplete()
+        if isinstance(report, Final) and report.words and report.reason != "endpoint"
+        else report
+        for report in reports
+    ]

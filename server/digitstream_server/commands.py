@@ -37,6 +37,11 @@ class Finalize:
 
 
 @dataclass(frozen=True, slots=True)
+class Interrupt:
+    """As `Finalize`, but the caller may have had more to say."""
+
+
+@dataclass(frozen=True, slots=True)
 class Cancel:
     pass
 
@@ -46,7 +51,7 @@ class End:
     pass
 
 
-Control = Configure | Finalize | Cancel | End
+Control = Configure | Finalize | Interrupt | Cancel | End
 Request = Audio | Decoded | Control
 Command = Start | Request
 

@@ -20,6 +20,8 @@ _CLOSE_REASON_BYTES = 123
 class Connection:
     """A call's `Line`."""
 
+    _call: Call
+
     def __init__(self, worker: Worker, websocket: WebSocket, dialect: Dialect) -> None:
         self._worker, self._websocket, self._dialect = worker, websocket, dialect
         self._shortcut: Shortcut = websocket.state.shortcut
@@ -39,13 +41,14 @@ class Connection:
                 await self._websocket.close()
 
     async def receive(self) -> Sequence[Request]:
+        self._shortcut.decode = None if self._dialect.reads_audio else self._call.decode_at_once
         message = await self._websocket.receive()
         if message["type"] == "websocket.disconnect":
             raise WebSocketDisconnect(message["code"])
         if events := message.get("events"):
             return [Decoded(events)]
         if (audio := message.get("bytes")) is not None:
-            return self._dialect.read_audio(audio)
+            return self._dialect.read_audio(audio, self._call.paused_seconds)
         return self._dialect.read_text(message["text"])
 
     async def send(self, command: Command, reports: Sequence[Report]) -> None:
@@ -61,11 +64,9 @@ class Connection:
 
     async def _run_call(self) -> None:
         fields = client_options.gather(self._websocket.query_params)
-        call = Call(self._worker, self, client_options.take_id(fields))
-        if not self._dialect.reads_audio:
-            self._shortcut.decode = call.decode_at_once
+        self._call = Call(self._worker, self, client_options.take_id(fields))
         options = client_options.apply(self._worker.stream_defaults, fields)
-        await call.run(self._dialect.start(options))
+        await self._call.run(self._dialect.start(options))
 
     async def _write(self, replies: list[str]) -> None:
         for reply in replies:

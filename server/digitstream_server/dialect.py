@@ -18,14 +18,17 @@ class Dialect(ABC):
 
     subprotocol = "ws"
     """Accepted if the client offers it."""
-    reads_audio = False
-    """Whether it must see every audio message. Otherwise some go straight to the call."""
+
+    @property
+    def reads_audio(self) -> bool:
+        """Whether it must see the next audio message. If not, it sees only those after a pause."""
+        return False
 
     def start(self, options: StreamOptions) -> Start:
         """`options` are the URL's, over the operator's defaults."""
         return Start(options)
 
-    def read_audio(self, data: bytes) -> list[Request]:
+    def read_audio(self, data: bytes, paused_seconds: float) -> list[Request]:
         return [Audio(data)]
 
     def read_text(self, text: str) -> list[Request]:

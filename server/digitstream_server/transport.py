@@ -29,8 +29,8 @@ class Shortcut:
 
     is_closed: Callable[[], bool]
     """For a handler that is busy with something else than receiving."""
-    decode: Callable[[bytes], list[Event] | None] = lambda _: None
-    """`None` sends the message the usual way. Events arrive under the key `events`."""
+    decode: Callable[[bytes], list[Event] | None] | None = None
+    """`None` from it sends the message the usual way. Events arrive under the key `events`."""
 
 
 class FairWebSocket(WebSocketsSansIOProtocol):
@@ -63,7 +63,8 @@ class FairWebSocket(WebSocketsSansIOProtocol):
 
     def handle_bytes(self, event: Any) -> None:
         in_order = self._handler_waits and event.fin and self.queue.empty()
-        events = self.shortcut.decode(event.data) if in_order else None
+        decode = self.shortcut.decode
+        events = decode(event.data) if decode and in_order else None
         if events is None:
             super().handle_bytes(event)
         elif events:

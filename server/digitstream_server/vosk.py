@@ -38,11 +38,13 @@ class _Config(BaseModel):
 
 
 class VoskDialect(Dialect):
-    reads_audio = True
-
     def __init__(self) -> None:
         self._with_words, self._most_readings, self._heard_audio = True, 0, False
         self._partial = _NOTHING_YET
+
+    @property
+    def reads_audio(self) -> bool:
+        return True
 
     def start(self, options: StreamOptions) -> Start:
         self._most_readings = options.alternatives

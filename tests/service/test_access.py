@@ -61,7 +61,7 @@ def test_http_routes_need_the_key(locked, route):
     )
 
 
-@pytest.mark.parametrize("path", ["/", "/v1/stream"])
+@pytest.mark.parametrize("path", ["/", "/v1/stream", "/v1/asterisk"])
 def test_websockets_need_the_key(locked, path):
     assert handshake(locked, path) == handshake(locked, f"{path}?key=") == 401
     assert handshake(locked, f"{path}?key={KEY}") == 101

@@ -129,6 +129,14 @@ def test_a_silent_link_is_pinged_and_no_answer_is_needed():
             assert more
 
 
+@pytest.mark.parametrize("phrases", [["four one", "nine.", "Two,"], ["1", "2", "4 9"]])
+def test_phrase_list_keeps_numerals_and_punctuated_words(server, phrases):
+    with open_socket(server, "/") as socket:
+        configure(socket, phrase_list=phrases)
+        speak(socket, sample("pin", 8000))
+        assert exchange(socket, EOF)["text"] == PIN_TEXT
+
+
 def test_freeswitch_takes_anything_but_a_partial_as_the_answer():
     flags = "--grammar", "yes | partial", "--no-input-timeout", "1", "--max-lag", "5"
     with (
