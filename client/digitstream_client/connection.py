@@ -78,6 +78,14 @@ class Connection:
         """The server answers with `Configured`, or with an `Error` and no change."""
         await self._send(as_json({"type": "configure", **options}))
 
+    async def key(self, key: str) -> None:
+        """A key that was reported apart from the audio."""
+        await self._send(as_json({"type": "key", "key": key}))
+
+    async def start_timer(self) -> None:
+        """Count `no_input_timeout` from now, as when a prompt has ended."""
+        await self._send('{"type":"start_timer"}')
+
     async def finalize(self) -> None:
         await self._send('{"type":"finalize"}')
 

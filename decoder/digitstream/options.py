@@ -28,6 +28,10 @@ class DecodingOptions(Settings):
     """A built-in name such as `digits?length=4`, a list of phrases, or JSGF."""
     pronunciations: Annotated[tuple[str, ...], Field(max_length=10_000)] = ()
     """Lexicon lines for words of the grammar, such as `rubout R AH B AW T`."""
+    wrappers: bool = True
+    """Whether an answer may come with words such as "um", "it's" and "please"."""
+    keypad: bool = True
+    """Whether keys answer too, as tones in the audio or as messages."""
     min_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
     """Below this a final is `no_match`; 0 turns rejection off."""
     alternatives: Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] = 0
@@ -38,6 +42,8 @@ class DecodingOptions(Settings):
     """Seconds of silence that end a sentence which could go on."""
     no_input_timeout: Seconds | None = None
     """Seconds without speech after which `no_input` is reported, once."""
+    start_timer: bool = True
+    """Whether those seconds count from now, or only from a later `start_timer`."""
     max_utterance_seconds: Seconds = 60.0
     """Seconds of speech after which an utterance ends at the next gap between words."""
     word_penalty: Annotated[float, Field(ge=-1000, le=1000)] | None = None

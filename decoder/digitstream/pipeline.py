@@ -12,6 +12,7 @@ from digitstream.compiled.kernel import entry_point, kernel, step
 from digitstream.compiled.struct import Struct
 from digitstream.features.front_end import FrontEnd, next_features
 from digitstream.features.normaliser import forget, trust
+from digitstream.features.tones import NO_KEY
 from digitstream.search.endpoint import NOTHING, Endpointer, check_endpoint
 from digitstream.search.graph import SILENT
 from digitstream.search.lattice import has_room
@@ -19,7 +20,7 @@ from digitstream.search.state import NEVER, Search
 from digitstream.search.traceback import stable_words
 from digitstream.search.viterbi import decode_frame
 
-NEW_PARTIAL, NEEDS_ROOM = -1, -2
+NEW_PARTIAL, NEEDS_ROOM, KEY_PRESSED, KEYS_OVER = -1, -2, -3, -4
 """Signals besides those of the endpointer."""
 
 REPLAY_FRAMES = 64
@@ -41,6 +42,11 @@ class Pipeline(Struct):
     stable_words: int = 0
     checked_at: int = 0
     """The last partial's words and stable count, and the frame at which that was checked."""
+    key_wait: int = 0
+    """Frames left to wait for another key. It is 0 unless an entry is open."""
+    ringing: int = 0
+    ring_frames: int = 0
+    """For how many more frames a tone will be in the features, and for how many once it ends."""
 
 
 @kernel
@@ -52,6 +58,12 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
             if not next_features(front_end, data, flushing, features):
                 break
             pipeline.produced += 1
+        if front_end.tones.pressed != NO_KEY:
+            return KEY_PRESSED
+        if pipeline.key_wait or pipeline.ringing:
+            if _pass_over_frame(pipeline):
+                return KEYS_OVER
+            continue
         if not has_room(search):
             return NEEDS_ROOM
         if search.frame == 0:
@@ -63,6 +75,8 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
         signal = check_endpoint(pipeline.endpointer, search)
         if signal != NOTHING:
             return signal
+    if flushing and front_end.tones.pressed != NO_KEY:
+        return KEY_PRESSED
     front_end.position = 0
     return NEW_PARTIAL if _partial_changed(pipeline) else NOTHING
 
@@ -72,6 +86,22 @@ def compiled_advance() -> Callable[[Pipeline, bytes, bool], int]:
     """Decodes until there is a signal. The chunk is used up at `NOTHING` and `NEW_PARTIAL`."""
     chunk_type = types.Bytes(types.uint8, 1, "C", readonly=True)
     return entry_point(_advance, Pipeline._numba_type_, chunk_type, types.boolean)
+
+
+@step
+def _pass_over_frame(pipeline: Pipeline) -> bool:
+    """The search rests while the caller uses the keypad. True if the wait for a key runs out."""
+    pipeline.decoded += 1
+    forget(pipeline.front_end.normaliser)
+    if pipeline.front_end.tones.held != NO_KEY:
+        pipeline.ringing = pipeline.ring_frames
+        return False
+    was_last = pipeline.key_wait == 1
+    pipeline.ringing, pipeline.key_wait = (
+        max(pipeline.ringing - 1, 0),
+        max(pipeline.key_wait - 1, 0),
+    )
+    return was_last
 
 
 @step

@@ -151,7 +151,8 @@ class Recognizer:
 
     def grammar_key(self, options: DecodingOptions) -> GrammarKey:
         grammar = self.model.header.grammar if options.grammar is None else options.grammar
-        return GrammarKey(grammar, options.pronunciations, self.min_confidence(options) > 0)
+        rejecting = self.min_confidence(options) > 0
+        return GrammarKey(grammar, options.pronunciations, rejecting, options.wrappers)
 
     def compile(self, options: DecodingOptions) -> CompiledGrammar:
         """The grammar that `options` ask for, from the cache if it is there."""

@@ -1,6 +1,7 @@
 """One caller's audio, turned into events as it arrives."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,11 +12,21 @@ from digitstream.compiled.lanes import padded
 from digitstream.errors import StreamClosedError
 from digitstream.events import Event, Final, Partial, Reason, SpeechStarted
 from digitstream.features.front_end import FrontEnd, new_front_end
+from digitstream.features.tones import KEYS, NO_KEY
 from digitstream.grammar.compiler import CompiledGrammar
 from digitstream.hypothesis import Hypothesis
+from digitstream.keypad import END_KEY, MAX_KEYS, Entry, Press, checked_key
 from digitstream.options import DecodingOptions, StreamOptions
 from digitstream.output_symbols import respelt
-from digitstream.pipeline import NEEDS_ROOM, NEW_PARTIAL, REPLAY_FRAMES, Pipeline, compiled_advance
+from digitstream.pipeline import (
+    KEY_PRESSED,
+    KEYS_OVER,
+    NEEDS_ROOM,
+    NEW_PARTIAL,
+    REPLAY_FRAMES,
+    Pipeline,
+    compiled_advance,
+)
 from digitstream.search import endpoint
 from digitstream.search.endpoint import Endpointer
 from digitstream.search.graph import SILENT
@@ -32,6 +43,8 @@ Observer = Callable[[Hypothesis], None]
 
 _LEAD_IN_SECONDS = 0.3
 """How much of the pause before a cut goes to the next utterance, whose first sound it may hold."""
+_RING_SECONDS = 0.1
+"""For how long after it ends a tone still shapes the features, besides their look-ahead."""
 
 
 class _Task(NamedTuple):
@@ -65,6 +78,9 @@ class Stream:
         self._front_end, self._seconds_per_byte = front_end, 0.0
         self._timer, self._totals = StreamTimer(clock), TimingTotals()
         self._utterance, self._closed = 0, False
+        self._shown = "", 0
+        self._entry: Entry | None = None
+        self._last_press: Press | None = None
         self._next_task: _Task | None = None
         self._task = _Task(options, recognizer.compile(options))
         search, endpointer = self._prepare(self._task)
@@ -74,6 +90,7 @@ class Stream:
             search=search,
             endpointer=endpointer,
             recent=np.empty((REPLAY_FRAMES, padded(self._model.front_end.dimensions)), np.float32),
+            ring_frames=self._frames(self._model.front_end.look_ahead_seconds + _RING_SECONDS),
         )
         self._expect_speech(0)
 
@@ -89,7 +106,8 @@ class Stream:
 
     @property
     def in_speech(self) -> bool:
-        return self._pipeline.endpointer.started_at != NEVER
+        """Whether an answer has begun, in speech or on the keypad."""
+        return self._pipeline.endpointer.started_at != NEVER or self._entry is not None
 
     @property
     def backlog(self) -> float:
@@ -126,6 +144,19 @@ class Stream:
                 rewind=min(self._pipeline.search.frame, self._frames(2 * _LEAD_IN_SECONDS))
             )
 
+    def key(self, key: str) -> list[Event]:
+        """A key that was reported apart from the audio."""
+        self._check_open()
+        press = Press(checked_key(key), self._timer.received, "message")
+        return self._press(press) if self._task.options.keypad else []
+
+    def start_timer(self) -> None:
+        """Count `no_input_timeout` from now, as when a prompt has ended."""
+        self._check_open()
+        if (timeout := self._task.options.no_input_timeout) and not self._from_file:
+            waited = self._pipeline.search.frame
+            self._pipeline.endpointer.no_input_at = waited + self._frames(timeout)
+
     def finalize(self, queued: float = 0.0) -> list[Event]:
         """Answer now, and stay open. The last event is always a final."""
         return [*self._flush(queued), self._conclude("finalize")]
@@ -142,7 +173,7 @@ class Stream:
         hypothesis = self._hypothesis(cut=False)
         heard = any(segment.kind != SILENT for segment in hypothesis.segments)
         if heard or self.in_speech or not self._totals.utterances:
-            final = self._final(hypothesis, "end", 0.0)
+            final = self._final(self._entry or hypothesis, "end", 0.0)
             events.append(final.incomplete() if self._raw.cut_short else final)
         else:
             self._totals.add_silence(self._timer.close_utterance())
@@ -164,6 +195,7 @@ class Stream:
             self._pipeline.front_end = self._front_end or new_front_end(
                 design, rate, self._raw.format
             )
+            self._pipeline.front_end.tones.listening = self._task.options.keypad
             self._seconds_per_byte = 1 / (rate * self._raw.format.width)
         return samples
 
@@ -188,30 +220,73 @@ class Stream:
         pipeline = self._pipeline
         while signal != endpoint.NOTHING:
             if signal == NEW_PARTIAL:
-                return [*events, self._partial()]
+                return [*events, *self._partial(*self._words_so_far())]
+            unread = (len(chunk) - pipeline.front_end.position) * self._seconds_per_byte
             if signal == endpoint.SPEECH_STARTED:
                 frame = pipeline.decoded - pipeline.search.frame + pipeline.endpointer.started_at
                 start = round(frame * self._frame_seconds, 4)
                 events.append(SpeechStarted(utterance=self._utterance, start=start))
+            elif signal == KEY_PRESSED:
+                events += self._press(self._take_tone(self._timer.received - unread), unread)
             elif signal != NEEDS_ROOM or not self._make_room():
-                unread = (len(chunk) - pipeline.front_end.position) * self._seconds_per_byte
-                waited = signal in (endpoint.ENDPOINT, endpoint.NO_INPUT)
+                waited = signal in (endpoint.ENDPOINT, endpoint.NO_INPUT, KEYS_OVER)
                 events.append(self._conclude("endpoint" if waited else "max_length", unread))
             signal = self._advance(pipeline, chunk, flushing)
         return events
 
-    def _partial(self) -> Partial:
-        search, grammar = self._pipeline.search, self._task.grammar
+    def _take_tone(self, time: float) -> Press:
+        pipeline, tones = self._pipeline, self._pipeline.front_end.tones
+        key, tones.pressed, pipeline.ringing = KEYS[tones.pressed], NO_KEY, pipeline.ring_frames
+        return Press(key, time, "tone")
+
+    def _press(self, press: Press, unread_seconds: float = 0.0) -> list[Event]:
+        if self._last_press and press.repeats(self._last_press):
+            self._last_press = None
+            return []
+        self._last_press, events = press, list[Event]()
+        # Live, a caller who turns to the keypad starts afresh. A file must lose no speech.
+        if self.in_speech and not self._entry and (press.key == END_KEY or self._from_file):
+            events.append(self._conclude("endpoint", unread_seconds))
+            if press.key == END_KEY:
+                return events
+        if not self.in_speech:
+            events.append(SpeechStarted(utterance=self._utterance, start=round(press.time, 4)))
+        if not self._entry:
+            self._clear_search(rewind=0)
+            self._entry = Entry(self._task.grammar.grammar)
+
+        entry = self._entry
+        entry.presses.append(press)
+        if press.key == END_KEY or len(entry.presses) == MAX_KEYS:
+            reason: Reason = "endpoint" if press.key == END_KEY else "max_length"
+            return [*events, self._conclude(reason, unread_seconds)]
+        waits_for_all = self._from_file and self._task.grammar.grammar.one_answer
+        patience = self._frames(entry.patience(self._task.options))
+        self._pipeline.key_wait = endpoint.OFF if waits_for_all else patience
+        return [*events, *self._partial(entry.names(entry.keys), len(entry.presses))]
+
+    def _words_so_far(self) -> tuple[list[str], int]:
+        """Those of the answer, and how many of them are stable."""
+        search, grammar = self._pipeline.search, self._task.grammar.grammar
         indices = np.empty(search.links["words"][search.best_link], np.int32)
         partial_words(search, indices)
         words = [grammar.words[index] for index in indices.tolist()]
-        return Partial(
+        counts = [not grammar.is_wrapper(word) for word in words]
+        return list(compress(words, counts)), sum(counts[: self._pipeline.stable_words])
+
+    def _partial(self, words: list[str], stable_words: int) -> list[Event]:
+        """None if it would say what the last one did."""
+        was_shown, self._shown = self._shown, (" ".join(words), stable_words)
+        if self._shown == was_shown:
+            return []
+        partial = Partial(
             utterance=self._utterance,
             text=" ".join(map(self._model.header.output_symbols.get, words, words)),
-            digits=grammar.digits(words),
-            stable_words=self._pipeline.stable_words,
+            digits=self._task.grammar.digits(words),
+            stable_words=stable_words,
             time=round(self._timer.received, 4),
         )
+        return [partial]
 
     def _hypothesis(self, cut: bool) -> Hypothesis:
         search = self._pipeline.search
@@ -225,7 +300,7 @@ class Stream:
     def _conclude(self, reason: Reason, unread_seconds: float = 0.0) -> Final:
         """End the utterance and start the next."""
         hypothesis = self._hypothesis(cut=reason == "max_length")
-        final = self._final(hypothesis, reason, unread_seconds)
+        final = self._final(self._entry or hypothesis, reason, unread_seconds)
         frames, rewind = self._pipeline.search.frame, 0
         if reason != "finalize" and hypothesis.segments:
             last = hypothesis.segments[-1]
@@ -235,20 +310,23 @@ class Stream:
         self._restart(rewind)
         return final
 
-    def _final(self, hypothesis: Hypothesis, reason: Reason, unread_seconds: float) -> Final:
+    def _final(self, answer: Hypothesis | Entry, reason: Reason, unread_seconds: float) -> Final:
         options = self._task.options
-        verdict = hypothesis.verdict(
-            self._recognizer.min_confidence(options), options.alternatives, self.in_speech
-        )
-        if self._observer:
-            self._observer(hypothesis)
+        if isinstance(answer, Entry):
+            verdict = answer.verdict()
+        else:
+            min_confidence = self._recognizer.min_confidence(options)
+            verdict = answer.verdict(min_confidence, options.alternatives, self.in_speech)
+            if self._observer:
+                self._observer(answer)
         timing = self._timer.close_utterance(unread_seconds)
         self._totals.add(timing, str(self._utterance))
         self._utterance += 1
         final = Final(
             utterance=self._utterance - 1,
-            grammar=hypothesis.grammar.grammar.name,
+            grammar=self._task.grammar.grammar.name,
             reason=reason,
+            input="keypad" if isinstance(answer, Entry) else "speech",
             timing=timing,
             **verdict._asdict(),
         )
@@ -275,16 +353,24 @@ class Stream:
         pipeline = self._pipeline
         rewind = min(rewind, REPLAY_FRAMES - (pipeline.produced - pipeline.decoded))
         pipeline.decoded -= rewind
-        pipeline.history = pipeline.stable_words = pipeline.checked_at = 0
+        self._entry, self._shown, pipeline.key_wait = None, ("", 0), 0
+        self._clear_search(rewind)
         if self._next_task:
             self._task, self._next_task = self._next_task, None
             pipeline.search, pipeline.endpointer = self._prepare(self._task)
             self._expect_speech(rewind)
-        else:
-            pipeline.endpointer.no_input_at -= pipeline.search.frame - rewind
-            pipeline.endpointer.started_at, pipeline.endpointer.heard = NEVER, 0
-            restart(pipeline.search)
+
+    def _clear_search(self, rewind: int) -> None:
+        pipeline = self._pipeline
+        pipeline.history = pipeline.stable_words = pipeline.checked_at = 0
+        pipeline.endpointer.no_input_at -= pipeline.search.frame - rewind
+        pipeline.endpointer.started_at, pipeline.endpointer.heard = NEVER, 0
+        restart(pipeline.search)
 
     def _expect_speech(self, frames_from_now: int) -> None:
-        if (timeout := self._task.options.no_input_timeout) and not self._from_file:
-            self._pipeline.endpointer.no_input_at = frames_from_now + self._frames(timeout)
+        options, tones = self._task.options, self._pipeline.front_end.tones
+        if self._seconds_per_byte and tones.listening != options.keypad:
+            tones.listening, tones.held = options.keypad, NO_KEY
+        if options.start_timer:
+            self.start_timer()
+            self._pipeline.endpointer.no_input_at += frames_from_now

@@ -22,9 +22,11 @@ from digitstream_server.commands import (
     End,
     Finalize,
     Interrupt,
+    Key,
     Report,
     Request,
     Start,
+    StartTimer,
 )
 from digitstream_server.errors import IdleError, OverloadedError, ShutdownError
 from digitstream_server.turns import Turns
@@ -162,6 +164,11 @@ class Call:
                 self._stream.configure(**changes)
                 self._turns.expect_other_costs()
                 return [Configured(grammar=self._stream.grammar)]
+            case Key(key):
+                return self._stream.key(key)
+            case StartTimer():
+                self._stream.start_timer()
+                return []
             case Finalize():
                 return self._stream.finalize(queued)
             case Interrupt():

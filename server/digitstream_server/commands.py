@@ -32,6 +32,16 @@ class Configure:
 
 
 @dataclass(frozen=True, slots=True)
+class Key:
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class StartTimer:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class Finalize:
     pass
 
@@ -51,7 +61,7 @@ class End:
     pass
 
 
-Control = Configure | Finalize | Interrupt | Cancel | End
+Control = Configure | Key | StartTimer | Finalize | Interrupt | Cancel | End
 Request = Audio | Decoded | Control
 Command = Start | Request
 

@@ -14,13 +14,21 @@ from digitstream_server.commands import (
     Control,
     End,
     Finalize,
+    Key,
     Report,
     Request,
+    StartTimer,
 )
 from digitstream_server.dialect import Dialect
 from digitstream_server.errors import MessageError, error_message
 
-_COMMANDS: dict[str, type[Control]] = {"finalize": Finalize, "cancel": Cancel, "end": End}
+_COMMANDS: dict[str, type[Control]] = {
+    "key": Key,
+    "start_timer": StartTimer,
+    "finalize": Finalize,
+    "cancel": Cancel,
+    "end": End,
+}
 """A message's other fields are those of its command."""
 
 

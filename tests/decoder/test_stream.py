@@ -253,7 +253,7 @@ def tones(hertz, on, off, seconds=30):
     ],
 )
 def test_sounds_give_no_words_and_leave_no_trace(recognizer, sound):
-    stream = recognizer.stream(sample_rate=16_000)
+    stream = recognizer.stream(sample_rate=16_000, keypad=False)
     assert stream.feed(sound()) == []
     (after,) = finals(stream.feed(joined(0.5, "pin")) + stream.finish())
     (cold,) = finals(hear(recognizer, joined(0.5, "pin")))

@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 LAYERS = """
     errors arrays words textfile parallel plotting samples options timing events output_symbols
     compiled audio
-    features htk.strings lexicon model acoustic search grammar pipeline hypothesis stream
+    features htk.strings lexicon model acoustic search grammar pipeline hypothesis keypad stream
     transcript recognizer htk corpus scoring training evaluation cli
 """.split()
 NOT_IN_THE_LIBRARY = {"fastapi", "starlette", "uvicorn", "websockets", "socket", "asyncio"}

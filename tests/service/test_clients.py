@@ -37,6 +37,23 @@ def test_the_async_client(server):
     assert caught.value.code == "bad_grammar"
 
 
+def test_the_client_sends_keys_and_starts_the_timer(server):
+    async def call():
+        options = {"sample_rate": 16_000, "no_input_timeout": 1, "start_timer": False}
+        async with connect(server.address, grammar="date", **options) as stream:
+            await stream.send(bytes(64_000))
+            await stream.start_timer()
+            await stream.send(bytes(48_000))
+            for key in "x19650519#":
+                await stream.key(key)
+            await stream.end()
+            return [message async for message in stream if message.type in ("final", "error")]
+
+    silence, error, date = asyncio.run(call())
+    assert (silence.status, silence.timing.audio_seconds) == ("no_input", pytest.approx(3, abs=0.3))
+    assert (error.code, date.input, date.value) == ("bad_option", "keypad", "19650519")
+
+
 def test_the_client_passes_over_events_of_a_later_server():
     async def later_server(socket):
         await socket.send('{"type": "ready", "model": "m", "sample_rate": 8000, "new": 1}')

@@ -22,6 +22,7 @@ class Filterbank(Struct):
     remove_dc: int
     preemphasis: float
     fourier: Fourier
+    bin_hz: float
     power: int
     filters: Matrix
     channels: int
@@ -75,6 +76,7 @@ def design_filterbank(config: FilterbankConfig, rate: int) -> Filterbank:
         remove_dc=config.remove_dc,
         preemphasis=config.preemphasis,
         fourier=plan_fourier(points, length, len(hertz)),
+        bin_hz=rate / points,
         power=config.power,
         filters=aligned(np.pad(triangles * weights[:, None], ((0, 0), (0, config.energy)))),
         channels=config.channels,

@@ -29,6 +29,7 @@ from digitstream.features.normaliser import (
     prepare_normaliser,
 )
 from digitstream.features.stages import Stages, lay_out_stages
+from digitstream.features.tones import ToneDetector, detect_tones, new_tone_detector
 from digitstream.features.whole_file import level_energy, remove_mean
 
 
@@ -36,6 +37,7 @@ class FrontEnd(Struct):
     sample_format: SampleFormat
     samples: Vector
     analysis: Analysis
+    tones: ToneDetector
     normaliser: Normaliser
     cascade: Cascade
     takes_statics: int = 0
@@ -72,6 +74,7 @@ def new_front_end(
         sample_format=sample_format,
         samples=np.zeros(len(bank.window), np.float32),
         analysis=new_analysis(bank),
+        tones=new_tone_detector(bank, rate),
         normaliser=new_normaliser(settings, config.outputs),
         cascade=new_cascade(stages),
     )
@@ -79,10 +82,13 @@ def new_front_end(
 
 def front_end_for_statics(design: FrontEndDesign) -> FrontEnd:
     """It reads what `finish_statics` gives, as if those floats were samples."""
+    rate = design.filterbank.sample_rate
+    bank = design_filterbank(design.filterbank, rate)
     return FrontEnd(
         sample_format=SCALED_FLOATS,
         samples=np.zeros(padded(design.statics), np.float32),
-        analysis=new_analysis(design_filterbank(design.filterbank, design.filterbank.sample_rate)),
+        analysis=new_analysis(bank),
+        tones=new_tone_detector(bank, rate),
         normaliser=new_normaliser(prepare_normaliser(None), design.statics),
         cascade=new_cascade(_halves(design)[1]),
         takes_statics=1,
@@ -107,6 +113,7 @@ def _read_frame(front_end: FrontEnd, data: Octets) -> bool:
 
     analysis, frame = front_end.analysis, front_end.cascade.counts[0]
     analyse(analysis, samples)
+    detect_tones(front_end.tones, analysis)
     observe(front_end.normaliser, analysis.log_mel)
     push(front_end.cascade, analysis.log_mel)
 

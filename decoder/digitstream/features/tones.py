@@ -1,0 +1,178 @@
+"""Keypad tones (ITU-T Q.23 and Q.24), read from the spectrum that the front end already has."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from digitstream.arrays import Vector
+from digitstream.compiled.kernel import step
+from digitstream.compiled.struct import Struct
+from digitstream.features.filterbank import Analysis, Filterbank
+
+KEYS = "123A456B789C*0#D"
+ROW_HZ = 697.0, 770.0, 852.0, 941.0
+COLUMN_HZ = 1209.0, 1336.0, 1477.0, 1633.0
+NO_KEY = -1
+
+_BAND_HZ = 100, 3500
+_LOBE = 1.6
+"""How far a tone's power spreads, in hertz times seconds of window."""
+_TOLERANCE = 0.025
+"""Midway between the 1.5% that must be taken and the 3.5% that must not."""
+_MOST_LOW_OVER_HIGH, _MOST_HIGH_OVER_LOW = 10.0, 4.0
+"""Twist, as ratios of power: 2 dB beyond the 8 dB and 4 dB that must be taken."""
+_LEAST_POWER = 180.0**2 / 2
+"""Of each tone: -42 dBm0 on the 16-bit scale."""
+_LEAST_SHARE, _LEAST_BEST_SHARE = 0.7, 0.93
+"""Of all power, in the two tones: in each frame of a key, and in its cleanest."""
+_MOST_DRIFT = 0.004
+"""From frame to frame. A voice is never so steady."""
+_PRESS_SECONDS, _RELEASE_SECONDS = 0.025, 0.02
+"""A tone of 40 ms must be taken, and one of 23 ms must not."""
+_RELEASE_LEVEL = 0.1
+
+
+class ToneDetector(Struct):
+    weights: Vector
+    """From a bin of the spectrum to mean square amplitude before pre-emphasis."""
+    power: Vector
+    bin_hz: float
+    lobe: int
+    press_frames: float
+    release_frames: int
+    listening: int = 0
+
+    candidate: int = NO_KEY
+    energy: float = 0.0
+    loudest: float = 0.0
+    low_hz: float = 0.0
+    high_hz: float = 0.0
+    best_share: float = 0.0
+    """The key of the last frames; their total and greatest power, last tones and best purity."""
+
+    held: int = NO_KEY
+    level: float = 0.0
+    faded: int = 0
+    """The key that is down; its greatest power; for how many frames it has been far below that."""
+    pressed: int = NO_KEY
+    """A key that has gone down, until its reader clears this."""
+
+
+@lru_cache(maxsize=64)
+def _weights(bank: Filterbank, rate: int) -> Vector:
+    hertz = np.arange(len(bank.filters)) * bank.bin_hz
+    emphasis = np.abs(1 - bank.preemphasis * np.exp(-2j * np.pi * hertz / rate)) ** 2
+    scale = 2 * bank.bin_hz / rate / np.square(bank.window).sum()
+    weights = scale / (emphasis + 1e-12) * (hertz >= _BAND_HZ[0])
+    return np.array(weights[hertz <= _BAND_HZ[1]], np.float32)
+
+
+def new_tone_detector(bank: Filterbank, rate: int) -> ToneDetector:
+    weights, frame_seconds = _weights(bank, rate), bank.hop / rate
+    lobe = max(round(_LOBE * rate / len(bank.window) / bank.bin_hz), 1)
+    highest_bin = round(COLUMN_HZ[-1] * (1 + _TOLERANCE) / bank.bin_hz) + lobe
+    return ToneDetector(
+        weights=weights,
+        power=np.zeros(max(len(weights), highest_bin + 1), np.float32),
+        bin_hz=bank.bin_hz,
+        # A window too short to part the lowest tone from zero leaves the detector deaf.
+        lobe=lobe if lobe < ROW_HZ[0] / 2 / bank.bin_hz else -1,
+        press_frames=max(_PRESS_SECONDS / frame_seconds, 1.5),
+        release_frames=max(round(_RELEASE_SECONDS / frame_seconds), 1),
+    )
+
+
+@step
+def detect_tones(detector: ToneDetector, analysis: Analysis) -> None:
+    """Take in the frame that has just been analysed."""
+    if not detector.listening or detector.lobe < 0:
+        return
+    power, total = detector.power, np.float32(1e-9)
+    for n in range(len(detector.weights)):
+        value = analysis.spectrum[n]
+        power[n] = detector.weights[n] * (value if analysis.bank.power else value * value)
+        total += power[n]
+    if detector.held != NO_KEY:
+        _follow_held_key(detector)
+
+    low_bin, high_bin = _peak(detector, ROW_HZ), _peak(detector, COLUMN_HZ)
+    low, high = _lobe_power(detector, low_bin), _lobe_power(detector, high_bin)
+    balanced = low <= _MOST_LOW_OVER_HIGH * high and high <= _MOST_HIGH_OVER_LOW * low
+    if low + high >= _LEAST_SHARE * total and balanced and min(low, high) >= _LEAST_POWER:
+        low_hz, high_hz = _frequency(detector, low_bin), _frequency(detector, high_bin)
+        _follow_candidate(detector, low_hz, high_hz, low + high, float((low + high) / total))
+    else:
+        detector.candidate = NO_KEY
+
+
+@step
+def _peak(detector: ToneDetector, group: tuple[float, ...]) -> int:
+    best = first = round(group[0] * (1 - _TOLERANCE) / detector.bin_hz)
+    for n in range(first + 1, round(group[-1] * (1 + _TOLERANCE) / detector.bin_hz) + 1):
+        if detector.power[n] > detector.power[best]:
+            best = n
+    return best
+
+
+@step
+def _lobe_power(detector: ToneDetector, centre: int) -> float:
+    total = 0.0
+    for n in range(centre - detector.lobe, centre + detector.lobe + 1):
+        total += detector.power[n]
+    return total
+
+
+@step
+def _frequency(detector: ToneDetector, peak: int) -> float:
+    """The top of the parabola through the logarithms of three bins."""
+    power = detector.power
+    below = np.log((power[peak] + 1e-9) / (power[peak - 1] + 1e-9))
+    above = np.log((power[peak] + 1e-9) / (power[peak + 1] + 1e-9))
+    return float((peak + 0.5 * (below - above) / max(below + above, 1e-9)) * detector.bin_hz)
+
+
+@step
+def _nearest(hertz: float, group: tuple[float, ...]) -> int:
+    for index in range(len(group)):
+        if abs(hertz / group[index] - 1) <= _TOLERANCE:
+            return index
+    return NO_KEY
+
+
+@step
+def _follow_candidate(
+    detector: ToneDetector, low_hz: float, high_hz: float, power: float, share: float
+) -> None:
+    row, column = _nearest(low_hz, ROW_HZ), _nearest(high_hz, COLUMN_HZ)
+    key = NO_KEY if row == NO_KEY or column == NO_KEY else 4 * row + column
+    drift = abs(low_hz - detector.low_hz) + abs(high_hz - detector.high_hz)
+    if key != detector.candidate or drift > _MOST_DRIFT * (low_hz + high_hz):
+        detector.candidate = key
+        detector.energy = detector.loudest = detector.best_share = 0.0
+    detector.energy += power
+    detector.loudest = max(detector.loudest, power)
+    detector.low_hz, detector.high_hz = low_hz, high_hz
+    detector.best_share = max(detector.best_share, share)
+    # A count of frames would take in those whose windows only graze the tone.
+    is_long = detector.energy >= detector.press_frames * detector.loudest
+    is_sure = is_long and detector.best_share >= _LEAST_BEST_SHARE
+    if is_sure and key != NO_KEY and key != detector.held:
+        detector.held = detector.pressed = key
+        detector.level, detector.faded = _held_power(detector), 0
+
+
+@step
+def _follow_held_key(detector: ToneDetector) -> None:
+    """Judged by level and not by purity, so that a click or a brief gap does not repeat it."""
+    power = _held_power(detector)
+    detector.level = max(detector.level, power)
+    detector.faded = detector.faded + 1 if power < _RELEASE_LEVEL * detector.level else 0
+    if detector.faded >= detector.release_frames:
+        detector.held = detector.candidate = NO_KEY
+
+
+@step
+def _held_power(detector: ToneDetector) -> float:
+    low_bin = round(ROW_HZ[detector.held // 4] / detector.bin_hz)
+    high_bin = round(COLUMN_HZ[detector.held % 4] / detector.bin_hz)
+    return _lobe_power(detector, low_bin) + _lobe_power(detector, high_bin)
