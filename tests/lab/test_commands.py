@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from benchmarks.servers import serving
+from digitstream.model.file import load_model
 from digitstream.samples import MANIFEST, SAMPLES
 from tests.lab.vowels import WORDS, recordings, write_corpus
 from tests.support import PIN, open_socket, run, say
@@ -85,6 +86,39 @@ def test_adapting_cuts_the_errors_of_a_new_voice(lab):
     assert errors("adapted.npz") < errors("m.npz") / 2
 
 
+def test_the_textbook_system_and_going_on_from_it(lab):
+    def train(*flags):
+        flags += "--no-augment", "--no-discriminative"
+        passes = run("train", "numerals.tsv", *flags, cwd=lab).stderr
+        found = re.findall(r"(\d+) Gaussians, pass (\d+): log likelihood (\S+)", passes)
+        return [(int(size), int(number), float(fit)) for size, number, fit in found]
+
+    numerals = (lab / "train/list.tsv").read_text()
+    for digit, word in enumerate(WORDS):
+        numerals = numerals.replace(word.upper(), str(digit))
+    (lab / "numerals.tsv").write_text(re.sub(r"(\d+\.wav)", r"train/\1", numerals))
+    shape = "--states", 7, "--band", 50, 7000, "--digits", ",".join(WORDS)
+    first = train("--out", "one.npz", "--mixtures", 1, "--passes", 5, *shape)
+    assert [number for _, number, _ in first[-5:]] == [1, 2, 3, 4, 5]
+    model = load_model(lab / "one.npz")
+    assert (model.words, {len(model.hmms[word]) for word in WORDS}) == (WORDS, {7})
+    assert (model.front_end.frame_seconds, model.header.min_sample_rate) == (0.01, 14_000)
+
+    later = train("--out", "four.npz", "--mixtures", 4, "--passes", 2, "--from", "one.npz")
+    assert [row[:2] for row in later] == [(148, 1), (148, 2), (296, 1), (296, 2)]
+    assert later[0][2] == pytest.approx(first[-1][2], abs=1), "it starts where the first ended"
+    assert later[-1][2] > first[-1][2] + 1
+    done = run("evaluate", "numerals.tsv", "--model", "four.npz", "--json", cwd=lab)
+    assert json.loads(done.stdout)["wer"] < 2
+
+
+def test_an_htk_grammar_with_silences_fits_a_trained_model(lab):
+    grammar = f"$digit = {' | '.join(WORDS)};\n( SENT-START < $digit > SENT-END )\n"
+    (lab / "grammar").write_text(grammar)
+    flags = "--model", "m.npz", "--grammar", "grammar", "--json"
+    assert json.loads(run("evaluate", "test/list.tsv", *flags, cwd=lab).stdout)["wer"] <= 5
+
+
 @pytest.mark.parametrize("form", ["text", "mlf"])
 def test_what_transcribe_prints_can_be_scored(tmp_path, form):
     files = [SAMPLES / f"{name}.wav" for name in ("pin", "phone", "repeats")]
@@ -158,6 +192,8 @@ def test_the_best_path_of_the_exported_lattice_is_the_result(tmp_path):
         (["train", "absent.tsv", "--out", "m.npz"], "absent.tsv: No such file"),
         (["train", MANIFEST, "--out", "absent/m.npz"], "folder that exists"),
         (["train", MANIFEST, "--out", "m.npz", "--digits", "a,b"], "ten digit words"),
+        (["train", MANIFEST, "--out", "m.npz", "--band", "0", "9000"], "0 to 8000 Hz"),
+        (["train", MANIFEST, "--out", "m.npz", "--from", "english"], "use --adapt"),
         (["evaluate", MANIFEST, "--plot", "p.xyz"], ".png"),
         (["score", "absent", MANIFEST], "No such file"),
         (["model", "import-htk", ".", "--out", "m.npz"], "hmmdefs"),

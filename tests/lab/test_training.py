@@ -3,6 +3,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
+from scipy.stats import norm
 
 from digitstream import Recognizer
 from digitstream.acoustic.gaussians import lay_out
@@ -10,13 +12,16 @@ from digitstream.audio import to_pcm
 from digitstream.errors import DataError
 from digitstream.lexicon import parse_lexicon
 from digitstream.model.header import Header
+from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
+from digitstream.model.model import Model
 from digitstream.training import trainer
 from digitstream.training.baum_welch import gather_statistics, reestimate, with_mixtures
-from digitstream.training.examples import Clip, as_examples
+from digitstream.training.discriminative import Schedule, train_discriminatively
+from digitstream.training.examples import Clip, Example, as_examples
 from digitstream.training.flat_start import first_front_end, flat_start
 from digitstream.training.forward_backward import forward_backward
-from digitstream.training.network import Edge, build_network
+from digitstream.training.network import Edge, Networks, build_network
 from digitstream.training.projection import estimate_projection
 from digitstream.training.update import split
 from tests.decoder import reference
@@ -131,3 +136,77 @@ def test_problems_are_reported():
     assert any("do not fit their words, such as list:7" in message for message in messages)
     with pytest.raises(DataError, match="list:7: 'ai' is not in the lexicon"):
         next(trainer.train([hopeless], trainer.Recipe(lexicon=parse_lexicon("x a", "")), quietly))
+
+
+@pytest.mark.parametrize("milliseconds", [8, 30])
+def test_any_frame_shift_and_the_word_sil(milliseconds):
+    def renamed(clips):
+        return [c._replace(words=tuple(w.replace("ai", "sil") for w in c.words)) for c in clips]
+
+    recipe = trainer.Recipe(
+        mixtures=1, frame_seconds=milliseconds / 1000, augment=False, discriminative=False
+    )
+    ((_, model),) = trainer.train(renamed(recordings(60)), recipe, quietly)
+    assert model.front_end.frame_seconds == pytest.approx(milliseconds / 1000)
+    tests = renamed(recordings(5, seed=1))
+    heard = [finals(hear(Recognizer(model), clip.samples))[0].text for clip in tests]
+    assert heard == ["sil", *WORDS[1:5]]
+
+
+def overlapping_words(count, seed):
+    """Two words whose frames one diagonal Gaussian each describes badly: long, slanted clouds."""
+    random, examples = np.random.default_rng(seed), []
+    for number in range(count):
+        word = "ab"[number % 2]
+        features = np.zeros((6, 48), "f4")
+        features[:, :2] = random.normal(0, 2) + random.normal(0, 0.3, (6, 2))
+        features[:, 0] += 1.0 if word == "a" else -1.0
+        features[:, 2:39] = random.normal(size=(6, 37))
+        examples.append(Example(features, (word,)))
+    return examples
+
+
+def log_posteriors(model, examples):
+    """Of each example's word against the other, from the Gaussians by scipy."""
+    means, deviations = model.mixtures.means, np.sqrt(model.mixtures.variances)
+    scores = np.array(
+        [norm.logpdf(e.features[:, None, :39], means, deviations).sum((0, 2)) for e in examples]
+    )
+    own = ["ab".index(example.words[0]) for example in examples]
+    return log_softmax(0.2 * scores, axis=1)[np.arange(len(own)), own]
+
+
+def test_discriminative_training_finds_the_boundary_that_likelihood_misses():
+    examples, unseen = overlapping_words(400, 0), overlapping_words(400, 1)
+    header = Header(name="m", lexicon={word: [(word,)] for word in "ab"}, silence=None)
+    six_frames = {w: Hmm.left_to_right([state] * 6, stay=0) for state, w in enumerate("ab")}
+    frames = np.concatenate([example.features[:, :39] for example in examples])
+    likeliest = Mixtures.of_frames(frames, np.arange(len(frames)) // 6 % 2, 2)
+    before = Model(header, first_front_end(recordings(2)), likeliest, six_frames)
+
+    after = train_discriminatively(
+        before, lambda step: examples[step % 10 * 40 :][:40], "ab", Schedule(steps=200), quietly
+    )
+    wrong = [np.mean(log_posteriors(m, unseen) < np.log(0.5)) for m in (before, after)]
+    assert wrong[0] > 0.2
+    assert wrong[1] < wrong[0] / 4
+    assert log_posteriors(after, unseen).mean() > log_posteriors(before, unseen).mean() / 2
+
+
+def test_the_trainer_ends_with_discriminative_training():
+    clips, recipe = recordings(40), trainer.Recipe(mixtures=1, augment=False)
+
+    def lead_over_rivals(model):
+        gaussians, networks, lead = lay_out(model.mixtures), Networks(model, 0.02), 0.0
+        for features, words in as_examples(model.front_end, clips):
+            for sign, network in ((1, networks.transcript(words)), (-1, networks.loop(WORDS))):
+                lead += (
+                    sign * forward_backward(network, gaussians, features, 300, 0.02).log_likelihood
+                )
+        return lead
+
+    plain, sharpened = (
+        next(trainer.train(clips, replace(recipe, discriminative=on), quietly))[1]
+        for on in (False, True)
+    )
+    assert lead_over_rivals(sharpened) > lead_over_rivals(plain)

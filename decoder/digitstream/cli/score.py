@@ -8,9 +8,10 @@ from cyclopts import Parameter
 
 from digitstream.cli.arguments import JsonFlag
 from digitstream.corpus import Utterance, read_transcripts
+from digitstream.corpus.numerals import named_digits
 from digitstream.errors import DataError, OptionError
 from digitstream.events import as_json
-from digitstream.grammar.numbers import DIGIT_WORDS, digit_words
+from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.scoring.report import Sections, as_data, report
 from digitstream.scoring.rules import HTK_COSTS, NIST_COSTS, Rules
 from digitstream.textfile import UTF_8, read_text
@@ -83,8 +84,7 @@ def score(
 
     rules = scoring.rules()
     if named := digits.replace(",", " ").split():
-        spellings = canonical("/".join(named)).split("/")
-        rules = replace(rules, digit_words=digit_words(named, spellings))
+        rules = replace(rules, digit_words=named_digits(named))
     if model:
         from digitstream.model.file import load_model
 

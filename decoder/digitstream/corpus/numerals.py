@@ -2,9 +2,17 @@
 
 from collections.abc import Container, Mapping, Sequence
 
+from digitstream.grammar import numbers
+from digitstream.words import canonical
+
 
 def is_numeral(word: str) -> bool:
     return word.isascii() and word.isdigit()
+
+
+def named_digits(names: Sequence[str]) -> dict[str, str]:
+    """From the words for 0 to 9, as `--digits` gives them, before there is a model."""
+    return numbers.digit_words(names, canonical("/".join(names)).split("/"))
 
 
 def digit_names(digit_words: Mapping[str, str]) -> dict[str, str]:

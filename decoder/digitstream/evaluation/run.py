@@ -14,6 +14,7 @@ from digitstream.recognizer import Recognizer
 from digitstream.scoring.rules import Rules
 from digitstream.scoring.score import Score, score
 from digitstream.timing import TimingSummary, TimingTotals
+from digitstream.training.baum_welch import typical_mixtures
 from digitstream.transcript import timed_words
 
 
@@ -54,10 +55,9 @@ def evaluate(
         return bool(words) and not grammar.accepts(words, header.silent_words)
 
     rules = rules.for_model(header)
-    sizes = sorted(recognizer.model.mixtures.sizes)
     return Evaluation(
         name=name,
-        mixtures=int(header.provenance.get("mixtures", sizes[len(sizes) // 2])),
+        mixtures=typical_mixtures(recognizer.model),
         score=score(corpus, hypotheses, rules, grammar.words),
         rules=rules,
         timing=whole.summary(),

@@ -85,6 +85,12 @@ def doublings(mixtures: int) -> list[int]:
     return [min(2**power, mixtures) for power in range((mixtures - 1).bit_length() + 1)]
 
 
+def typical_mixtures(model: Model) -> int:
+    """The Gaussians in a state of speech."""
+    sizes = sorted(model.mixtures.sizes)
+    return int(model.header.provenance.get("mixtures", sizes[len(sizes) // 2]))
+
+
 def with_mixtures(model: Model, mixtures: int, silence_mixtures: int) -> Model:
     """Split every state up to `mixtures` Gaussians. Silence stands for all noises, so gets more."""
     targets = np.full(len(model.mixtures), mixtures, np.int32)

@@ -9,6 +9,7 @@ from digitstream.arrays import Matrix
 from digitstream.audio import FULL_SCALE, to_pcm
 from digitstream.audio.files import read_audio
 from digitstream.corpus import Utterance
+from digitstream.corpus.audio import audio_of
 from digitstream.errors import AudioError, DataError
 from digitstream.features.config import Distortion
 from digitstream.features.design import FrontEndDesign
@@ -36,7 +37,7 @@ class Example(NamedTuple):
 def load_clips(utterances: Iterable[Utterance], rate: int = RATE) -> list[Clip]:
     def load(utterance: Utterance) -> Clip:
         try:
-            samples, _ = read_audio(utterance.audio or "", rate)
+            samples, _ = read_audio(audio_of(utterance), rate)
         except AudioError as error:
             raise DataError(f"{utterance.origin}: {error}") from None
         if len(samples) < rate // 10:

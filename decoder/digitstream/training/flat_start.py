@@ -23,8 +23,8 @@ PHONE_STATES = 3
 
 TELEPHONE_BAND = FilterbankConfig(channels=24, high_hz=4000, floor=7.0)
 """With this a model serves every sample rate, whatever it was trained on."""
-CONTEXT = Splice.around(7, 7, stride=2)
 
+_CONTEXT_FRAMES = 7
 _CLASSIC_CEPSTRA = 13
 _SECONDS_A_STATE = 0.045
 _STATES_A_WORD = 4, 30
@@ -32,7 +32,7 @@ _SKIP = 0.1
 
 
 def first_front_end(
-    clips: Sequence[Clip], filterbank: FilterbankConfig = TELEPHONE_BAND
+    clips: Sequence[Clip], filterbank: FilterbankConfig = TELEPHONE_BAND, stride: int = 2
 ) -> FrontEndDesign:
     """13 cepstra with their slopes and curvatures, and the normaliser's prior."""
     spectra = []
@@ -45,14 +45,14 @@ def first_front_end(
     prior = np.mean(spectra, axis=0) - np.mean(spectra)
 
     slope = np.arange(-2, 3) / 10
-    kernels, centre = np.zeros((len(CONTEXT.offsets), 3)), CONTEXT.offsets.index(0)
+    kernels, centre = np.zeros((2 * _CONTEXT_FRAMES + 1, 3)), _CONTEXT_FRAMES
     for order, taps in enumerate((np.ones(1), slope, np.convolve(slope, slope))):
         kernels[centre - 2 * order : centre + 2 * order + 1, order] = taps
     cepstra = cosine_transform(filterbank.channels, _CLASSIC_CEPSTRA)
     return FrontEndDesign(
         filterbank,
         NormaliserConfig(prior=prior.round(3).tolist()),
-        [CONTEXT, Affine.of(np.kron(kernels, cepstra))],
+        [Splice.around(centre, centre, stride), Affine.of(np.kron(kernels, cepstra))],
     )
 
 
@@ -74,14 +74,15 @@ def flat_start(
     clips: Sequence[Clip],
     whole_words: Mapping[str, int],
     phones: Sequence[str] = (),
+    phone_states: int = PHONE_STATES,
 ) -> Model:
     """All states of speech start alike, from the loud frames; silence starts from the rest."""
     # Silence lasts one frame, and repeats as words do: see docs/architecture.md.
     hmms, count = {SILENCE: Hmm.left_to_right([0], stay=0)}, 1
-    for name, size in (dict(whole_words) | dict.fromkeys(phones, PHONE_STATES)).items():
+    for name, size in (dict(whole_words) | dict.fromkeys(phones, phone_states)).items():
         hmms[name] = Hmm.left_to_right(range(count, count + size))
         count += size
-    hmms |= {phone: _with_skip(hmms[phone]) for phone in phones}
+    hmms |= {phone: _with_skip(hmms[phone]) for phone in phones if phone_states >= PHONE_STATES}
 
     sample = clips[:: len(clips) // 2000 + 1]
     frames = np.concatenate(
@@ -102,7 +103,8 @@ def _with_skip(hmm: Hmm) -> Hmm:
 
 def _loud(clip: Clip, design: FrontEndDesign) -> Flags:
     """For each feature vector of a clip: whether it is well above the clip's background."""
-    level = log_mel(design.filterbank, clip.samples, RATE).mean(axis=1)[:: CONTEXT.stride]
+    stride = round(design.frame_seconds / design.filterbank.frame_seconds)
+    level = log_mel(design.filterbank, clip.samples, RATE).mean(axis=1)[::stride]
     quiet, peak = np.percentile(level, [5, 98])
     loud: Flags = level > max(quiet + 0.3 * (peak - quiet), peak - 7)
     return loud
