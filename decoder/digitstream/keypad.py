@@ -16,6 +16,7 @@ from digitstream.options import DecodingOptions
 END_KEY = "#"
 MAX_KEYS = 128
 
+_COMPLETE_SECONDS = 0.68
 _UNFINISHED_SECONDS = 3.0
 _PATIENCE = 1.5
 """A complete entry waits this many times the caller's longest gap, in case it has more keys."""
@@ -64,7 +65,7 @@ class Entry:
         ):
             return unfinished
         gap = max((after.time - before.time for before, after in pairwise(self.presses)), default=0)
-        return max(options.complete_timeout, min(_PATIENCE * gap, unfinished))
+        return max(options.complete_timeout or _COMPLETE_SECONDS, min(_PATIENCE * gap, unfinished))
 
     def names(self, keys: str) -> list[str]:
         """A word for each key."""

@@ -36,8 +36,8 @@ class DecodingOptions(Settings):
     """Below this a final is `no_match`; 0 turns rejection off."""
     alternatives: Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] = 0
     """How many other readings to return."""
-    complete_timeout: Seconds = 0.68
-    """Seconds of silence that end a sentence which nothing can follow."""
+    complete_timeout: Seconds | None = None
+    """Seconds of silence that end a sentence which nothing can follow; by default, by pace."""
     incomplete_timeout: Seconds | None = None
     """Seconds of silence that end a sentence which could go on."""
     no_input_timeout: Seconds | None = None

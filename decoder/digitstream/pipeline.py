@@ -11,16 +11,18 @@ from digitstream.arrays import Matrix
 from digitstream.compiled.kernel import entry_point, kernel, step
 from digitstream.compiled.struct import Struct
 from digitstream.features.front_end import FrontEnd, next_features
+from digitstream.features.loudness import level_at
 from digitstream.features.normaliser import forget, trust
 from digitstream.features.tones import NO_KEY
 from digitstream.search.endpoint import NOTHING, Endpointer, check_endpoint
 from digitstream.search.graph import SILENT
 from digitstream.search.lattice import has_room
 from digitstream.search.state import NEVER, Search
+from digitstream.search.talkers import Talkers, hears_the_caller
 from digitstream.search.traceback import stable_words
 from digitstream.search.viterbi import decode_frame
 
-NEW_PARTIAL, NEEDS_ROOM, KEY_PRESSED, KEYS_OVER = -1, -2, -3, -4
+NEW_PARTIAL, NEEDS_ROOM, KEY_PRESSED, KEYS_OVER, NEW_TALKER = -1, -2, -3, -4, -5
 """Signals besides those of the endpointer."""
 
 REPLAY_FRAMES = 64
@@ -33,6 +35,9 @@ class Pipeline(Struct):
     scorer: Scorer
     search: Search
     endpointer: Endpointer
+    talkers: Talkers
+    stride: int
+    """The front end analyses this many frames for each feature vector."""
     recent: Matrix
     """The latest feature vectors, so that an utterance can start a little in the past."""
     produced: int = 0
@@ -72,7 +77,10 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
         decode_frame(search, pipeline.scorer)
         pipeline.decoded += 1
         _guide_normaliser(pipeline)
-        signal = check_endpoint(pipeline.endpointer, search)
+        level = level_at(front_end.loudness, (pipeline.decoded - 1) * pipeline.stride)
+        if hears_the_caller(pipeline.talkers, search.frame, level, _is_speaking(search)):
+            return NEW_TALKER
+        signal = check_endpoint(pipeline.endpointer, search, _quiet_ahead(pipeline))
         if signal != NOTHING:
             return signal
     if flushing and front_end.tones.pressed != NO_KEY:
@@ -105,9 +113,21 @@ def _pass_over_frame(pipeline: Pipeline) -> bool:
 
 
 @step
+def _is_speaking(search: Search) -> bool:
+    return bool(search.graph.arcs[search.best_arc].kind != SILENT)
+
+
+@step
+def _quiet_ahead(pipeline: Pipeline) -> int:
+    """If nothing sounds in the layers' look-ahead, a timeout need not wait to search it."""
+    loudness, searched = pipeline.front_end.loudness, pipeline.decoded * pipeline.stride
+    return max(loudness.frames - searched, 0) // pipeline.stride * (loudness.last_sound < searched)
+
+
+@step
 def _guide_normaliser(pipeline: Pipeline) -> None:
     """Only the search can tell speech from a ringing tone or a barking dog."""
-    if pipeline.search.graph.arcs[pipeline.search.best_arc].kind == SILENT:
+    if not _is_speaking(pipeline.search):
         pipeline.quiet += 1
         if pipeline.quiet % _FORGET_FRAMES == 0:
             forget(pipeline.front_end.normaliser)

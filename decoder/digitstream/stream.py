@@ -23,6 +23,7 @@ from digitstream.pipeline import (
     KEYS_OVER,
     NEEDS_ROOM,
     NEW_PARTIAL,
+    NEW_TALKER,
     REPLAY_FRAMES,
     Pipeline,
     compiled_advance,
@@ -32,6 +33,7 @@ from digitstream.search.endpoint import Endpointer
 from digitstream.search.graph import SILENT
 from digitstream.search.lattice import has_room, make_room
 from digitstream.search.state import NEVER, Search, grow_links, new_search
+from digitstream.search.talkers import ONSET_FRAMES, new_talkers
 from digitstream.search.traceback import partial_words
 from digitstream.search.viterbi import finish_words, restart
 from digitstream.timing import Clock, StreamTimer, TimingSummary, TimingTotals
@@ -89,10 +91,12 @@ class Stream:
             scorer=new_scorer(recognizer.acoustics),
             search=search,
             endpointer=endpointer,
+            talkers=new_talkers(self._model.header.talker_gap),
+            stride=round(self._frame_seconds / self._model.front_end.filterbank.frame_seconds),
             recent=np.empty((REPLAY_FRAMES, padded(self._model.front_end.dimensions)), np.float32),
             ring_frames=self._frames(self._model.front_end.look_ahead_seconds + _RING_SECONDS),
         )
-        self._expect_speech(0)
+        self._expect_speech()
 
     @property
     def sample_rate(self) -> int | None:
@@ -154,8 +158,10 @@ class Stream:
         """Count `no_input_timeout` from now, as when a prompt has ended."""
         self._check_open()
         if (timeout := self._task.options.no_input_timeout) and not self._from_file:
-            waited = self._pipeline.search.frame
-            self._pipeline.endpointer.no_input_at = waited + self._frames(timeout)
+            pipeline = self._pipeline
+            heard = max(pipeline.front_end.loudness.frames // pipeline.stride, pipeline.produced)
+            now = pipeline.search.frame + heard - pipeline.decoded
+            pipeline.endpointer.no_input_at = now + self._frames(timeout)
 
     def finalize(self, queued: float = 0.0) -> list[Event]:
         """Answer now, and stay open. The last event is always a final."""
@@ -164,8 +170,7 @@ class Stream:
     def cancel(self) -> None:
         """Drop the utterance in progress, without a final."""
         self._flush(0.0)
-        self._utterance += self.in_speech
-        self._restart(rewind=0)
+        self._drop_utterance(rewind=0)
 
     def finish(self, queued: float = 0.0) -> list[Event]:
         """Answer and close. Mere silence after an earlier final gets no final of its own."""
@@ -228,6 +233,8 @@ class Stream:
                 events.append(SpeechStarted(utterance=self._utterance, start=start))
             elif signal == KEY_PRESSED:
                 events += self._press(self._take_tone(self._timer.received - unread), unread)
+            elif signal == NEW_TALKER:
+                self._drop_utterance(rewind=ONSET_FRAMES)
             elif signal != NEEDS_ROOM or not self._make_room():
                 waited = signal in (endpoint.ENDPOINT, endpoint.NO_INPUT, KEYS_OVER)
                 events.append(self._conclude("endpoint" if waited else "max_length", unread))
@@ -348,6 +355,10 @@ class Stream:
         whole = grammar.one_answer
         return search, endpoint.new_endpointer(options, self._frame_seconds, self._from_file, whole)
 
+    def _drop_utterance(self, rewind: int) -> None:
+        self._utterance += self.in_speech
+        self._restart(rewind)
+
     def _restart(self, rewind: int) -> None:
         """Start an utterance `rewind` frames back, with any options that were waiting for it."""
         pipeline = self._pipeline
@@ -358,7 +369,7 @@ class Stream:
         if self._next_task:
             self._task, self._next_task = self._next_task, None
             pipeline.search, pipeline.endpointer = self._prepare(self._task)
-            self._expect_speech(rewind)
+            self._expect_speech()
 
     def _clear_search(self, rewind: int) -> None:
         pipeline = self._pipeline
@@ -367,10 +378,9 @@ class Stream:
         pipeline.endpointer.started_at, pipeline.endpointer.heard = NEVER, 0
         restart(pipeline.search)
 
-    def _expect_speech(self, frames_from_now: int) -> None:
+    def _expect_speech(self) -> None:
         options, tones = self._task.options, self._pipeline.front_end.tones
         if self._seconds_per_byte and tones.listening != options.keypad:
             tones.listening, tones.held = options.keypad, NO_KEY
         if options.start_timer:
             self.start_timer()
-            self._pipeline.endpointer.no_input_at += frames_from_now

@@ -85,9 +85,9 @@ def test_word_times_count_from_the_start_of_the_stream(recognizer):
 @pytest.mark.parametrize(
     ("options", "silence", "status"),
     [
-        ({"grammar": "digits?length=4"}, 0.68, "match"),
+        ({"grammar": "digits?length=4"}, 1.0, "match"),
         ({"grammar": "digits?length=4", "complete_timeout": 0.25}, 0.26, "match"),
-        ({}, 1.36, "match"),
+        ({}, 1.5, "match"),
         ({"incomplete_timeout": 0.8}, 0.8, "match"),
         ({"grammar": "digits?length=16"}, 2.2, "no_match"),
     ],
@@ -96,7 +96,7 @@ def test_the_wait_for_an_endpoint_depends_on_the_grammar(recognizer, options, si
     (final,) = finals(hear(recognizer, joined("pin", 3), **options))
     assert final.status == status
     assert final.timing.audio_seconds - final.words[-1].end == pytest.approx(
-        silence + 0.08, abs=0.05
+        silence + 0.02, abs=0.05
     )
 
 
@@ -118,7 +118,7 @@ def test_no_input_fires_once_and_again_after_configure(recognizer):
     stream = recognizer.stream(sample_rate=16_000, no_input_timeout=1)
     (timed_out,) = stream.feed(quiet(5))
     assert (timed_out.status, timed_out.text) == ("no_input", "")
-    assert timed_out.timing.audio_seconds == pytest.approx(1.08, abs=0.05)
+    assert timed_out.timing.audio_seconds == pytest.approx(1.02, abs=0.05)
     stream.configure()
     assert stream.feed(quiet(0.9)) == []
     assert [final.status for final in stream.feed(quiet(3))] == ["no_input"]
@@ -210,6 +210,8 @@ def test_other_speech_is_rejected_unless_rejection_is_off(recognizer):
 def test_another_word_inside_a_number_spoils_it(recognizer):
     parts = word_span(recognizer, "pin", 0, 1), sample("yes"), word_span(recognizer, "pin", 2, 3)
     (final,) = finals(hear(recognizer, np.concatenate(parts)))
+    assert final.status == "no_match"
+    (final,) = finals(hear(recognizer, np.concatenate(parts), wrappers=False))
     assert re.fullmatch("four one( <unk>)+ nine two", " ".join(word.word for word in final.words))
     assert final.status == "no_match"
 

@@ -21,6 +21,7 @@ from digitstream.features.filterbank import (
     new_analysis,
 )
 from digitstream.features.layers import Affine
+from digitstream.features.loudness import Loudness, new_loudness, note_level
 from digitstream.features.normaliser import (
     Normaliser,
     NormaliserSettings,
@@ -38,6 +39,7 @@ class FrontEnd(Struct):
     samples: Vector
     analysis: Analysis
     tones: ToneDetector
+    loudness: Loudness
     normaliser: Normaliser
     cascade: Cascade
     takes_statics: int = 0
@@ -75,6 +77,7 @@ def new_front_end(
         samples=np.zeros(len(bank.window), np.float32),
         analysis=new_analysis(bank),
         tones=new_tone_detector(bank, rate),
+        loudness=new_loudness(),
         normaliser=new_normaliser(settings, config.outputs),
         cascade=new_cascade(stages),
     )
@@ -89,6 +92,7 @@ def front_end_for_statics(design: FrontEndDesign) -> FrontEnd:
         samples=np.zeros(padded(design.statics), np.float32),
         analysis=new_analysis(bank),
         tones=new_tone_detector(bank, rate),
+        loudness=new_loudness(),
         normaliser=new_normaliser(prepare_normaliser(None), design.statics),
         cascade=new_cascade(_halves(design)[1]),
         takes_statics=1,
@@ -114,6 +118,7 @@ def _read_frame(front_end: FrontEnd, data: Octets) -> bool:
     analysis, frame = front_end.analysis, front_end.cascade.counts[0]
     analyse(analysis, samples)
     detect_tones(front_end.tones, analysis)
+    note_level(front_end.loudness, analysis.log_mel[: analysis.bank.channels])
     observe(front_end.normaliser, analysis.log_mel)
     push(front_end.cascade, analysis.log_mel)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from digitstream.lexicon import Pronunciation
-from digitstream.model.evidence import SegmentEvidence
+from digitstream.model.evidence import AnswerEvidence, SegmentEvidence
 from digitstream.options import MIN_SAMPLE_RATE, Settings
 
 
@@ -19,19 +19,29 @@ def _among(names: tuple[str, ...]) -> AfterValidator:
 
 
 SegmentWeights = Annotated[dict[str, float], _among(SegmentEvidence._fields)]
+AnswerWeights = Annotated[dict[str, float], _among(AnswerEvidence._fields)]
 
 
 class Calibration(Settings):
     """Rejection for one kind of grammar. The weights are those of logistic regressions."""
 
     garbage_penalty: float
-    """For each sound that the garbage HMM takes."""
+    """For each stretch of other speech, or each sound of it in a model with no background."""
+    garbage_rate: Annotated[float, Field(gt=0)] = 1.0
+    """For each frame of the background."""
     off_grammar_penalty: float
     """For words of the grammar that do not make one of its sentences."""
+    free_word_scale: Annotated[float, Field(ge=0)] = 0.0
+    """Each of those words also pays this times the log of the choice that it gained."""
     word_weights: SegmentWeights
     """For the chance that a word is right."""
     gap_weights: SegmentWeights
     """For the chance that a pause or `<unk>` hides no word."""
+    answer_weights: tuple[AnswerWeights, ...] = ()
+    """For each way in which a whole answer can be wrong, the chance that it is not.
+
+    The confidence is the product of these. Without any, it is that of the words and gaps.
+    """
 
 
 class Rejection(Settings):
@@ -39,7 +49,7 @@ class Rejection(Settings):
 
     min_confidence: Annotated[float, Field(ge=0, le=1)]
     own_words: Calibration
-    """For a grammar that keeps to the model's lexicon."""
+    """For a grammar that keeps to the model's lexicon, or for all if there is no other."""
     any_words: Calibration | None = None
     """For the rest, whose words are spelt in triphones and whose garbage is any one phone."""
 
@@ -69,5 +79,7 @@ class Header(Settings):
     """For each pass through the silence HMM, in a grammar that keeps to the lexicon."""
     cut_off_penalty: Annotated[float, Field(ge=0)] | None = None
     """Lets the audio end in mid-word, at this cost times the share of the word that is missing."""
+    talker_gap: Annotated[float, Field(gt=0)] | None = None
+    """Speech that is this far below the speech after it, in log energy, is not the caller's."""
     rejection: Rejection | None = None
     provenance: dict[str, Any] = Field(default_factory=dict)

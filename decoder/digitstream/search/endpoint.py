@@ -1,7 +1,7 @@
 """When speech has started, and when the speaker has finished. Checked at every frame."""
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -15,19 +15,36 @@ from digitstream.search.state import NEVER, Search
 NOTHING, SPEECH_STARTED, ENDPOINT, MAX_LENGTH, NO_INPUT = range(5)
 
 ANY_PROGRESS = -1
-RULE = record(progress=np.int64, silence=np.int64, length=np.int64, signal=np.int64)
-"""Fires at that progress, after at least that many frames of trailing silence and of speech."""
-
 OFF = 2**62
-_UNFINISHED_SECONDS = 2.2
+
+_ONE_WORD_SECONDS, _COMPLETE_SECONDS, _EXTENDABLE_SECONDS, _UNFINISHED_SECONDS = 0.68, 1.0, 1.5, 2.2
+_PACE = 1.4
 _ONSET_SECONDS = 0.1
 _BREATH_SECONDS = 0.2
+
+
+class Rule(NamedTuple):
+    """Fires at that progress, after at least that much trailing silence and speech."""
+
+    progress: int
+    silence: float
+    length: float = 0
+    signal: int = ENDPOINT
+    pace: float = 0
+    """The silence must also be this many times the longest pause so far."""
+    most_words: int = OFF
+
+
+RULE = record(**dict.fromkeys(Rule._fields, np.int64) | {"pace": np.float64})
+"""A rule in frames."""
 
 
 class Endpointer(Struct):
     rules: Annotated[Records, RULE]
     onset: int
     """For how many frames the best path must hold speech before it is believed."""
+    patience: int
+    """The longest that the pace can make a rule wait."""
     no_input_at: int = OFF
     """The frame of the utterance at which to give up waiting."""
     heard: int = 0
@@ -41,35 +58,46 @@ def frames_in(seconds: float, frame_seconds: float) -> int:
 def new_endpointer(
     options: DecodingOptions, frame_seconds: float, from_file: bool, bounded: bool
 ) -> Endpointer:
-    extendable = options.incomplete_timeout or 2 * options.complete_timeout
-    unfinished = options.incomplete_timeout or max(extendable, _UNFINISHED_SECONDS)
-    longest = options.max_utterance_seconds
     rules = [
-        (COMPLETE, options.complete_timeout, 0.0, ENDPOINT),
-        (EXTENDABLE, extendable, 0.0, ENDPOINT),
-        (ANY_PROGRESS, 0.0, longest, MAX_LENGTH),
+        *_finished_rules(options),
+        Rule(ANY_PROGRESS, 0, options.max_utterance_seconds, MAX_LENGTH),
     ]
+    extendable = next(rule.silence for rule in rules if rule.progress == EXTENDABLE)
+    unfinished = options.incomplete_timeout or max(extendable, _UNFINISHED_SECONDS)
     if not from_file:
-        rules += [(UNSTARTED, unfinished, 0.0, ENDPOINT), (UNFINISHED, unfinished, 0.0, ENDPOINT)]
+        rules += [Rule(UNSTARTED, unfinished), Rule(UNFINISHED, unfinished)]
     elif bounded:
         rules = []
     else:
         # Nobody is waiting, so cut only between sentences, and at a breath if there is one.
-        rules += [
-            (UNSTARTED, extendable, 0.0, ENDPOINT),
-            (EXTENDABLE, _BREATH_SECONDS, longest / 2, ENDPOINT),
-        ]
-    in_frames = [
-        (progress, frames_in(silence, frame_seconds), frames_in(length, frame_seconds), signal)
-        for progress, silence, length, signal in rules
-    ]
+        breath = Rule(EXTENDABLE, _BREATH_SECONDS, options.max_utterance_seconds / 2)
+        rules += [Rule(UNSTARTED, extendable), breath]
+
+    def frames(seconds: float) -> int:
+        return frames_in(seconds, frame_seconds)
+
+    in_frames = [r._replace(silence=frames(r.silence), length=frames(r.length)) for r in rules]
     return Endpointer(
-        rules=np.array(in_frames, RULE), onset=frames_in(_ONSET_SECONDS, frame_seconds)
+        rules=np.array(in_frames, RULE),
+        onset=frames(_ONSET_SECONDS),
+        patience=frames(_UNFINISHED_SECONDS),
     )
 
 
+def _finished_rules(options: DecodingOptions) -> list[Rule]:
+    """A timeout that is given is kept to exactly. The defaults follow the caller's pace."""
+    complete = options.complete_timeout
+    extendable = options.incomplete_timeout or 2 * (complete or 0)
+    rules = [Rule(EXTENDABLE, extendable or _EXTENDABLE_SECONDS, pace=0 if extendable else _PACE)]
+    if complete:
+        return [*rules, Rule(COMPLETE, complete)]
+    one_word = Rule(COMPLETE, _ONE_WORD_SECONDS, pace=_PACE, most_words=1)
+    return [*rules, one_word, Rule(COMPLETE, _COMPLETE_SECONDS, pace=_PACE)]
+
+
 @step
-def check_endpoint(endpointer: Endpointer, search: Search) -> int:
+def check_endpoint(endpointer: Endpointer, search: Search, quiet_ahead: int) -> int:
+    """`quiet_ahead` frames have been heard but not yet searched, and hold no sound."""
     arc, link = search.graph.arcs[search.best_arc], search.links[search.best_link]
     speaking = arc.kind != SILENT
     if endpointer.started_at == NEVER:
@@ -77,13 +105,17 @@ def check_endpoint(endpointer: Endpointer, search: Search) -> int:
         if endpointer.heard >= endpointer.onset:
             endpointer.started_at = link.end if link.speech_start == NEVER else link.speech_start
             return SPEECH_STARTED
-        timed_out = search.frame >= endpointer.no_input_at and not endpointer.heard
+        timed_out = search.frame + quiet_ahead >= endpointer.no_input_at and not endpointer.heard
         return NO_INPUT if timed_out else NOTHING
 
-    silence = 0 if speaking else search.frame - max(link.speech_end, endpointer.started_at)
+    last_speech = max(link.speech_end, endpointer.started_at)
+    silence = 0 if speaking else search.frame + quiet_ahead - last_speech
     progress, length = search.graph.nodes[arc.target].progress, search.frame - endpointer.started_at
     for rule in endpointer.rules:
-        applies = rule.progress == progress or rule.progress == ANY_PROGRESS
-        if applies and silence >= rule.silence and length >= rule.length:
+        applies = (
+            rule.progress == progress or rule.progress == ANY_PROGRESS
+        ) and link.words <= rule.most_words
+        wait = max(rule.silence, min(rule.pace * link.longest_pause, endpointer.patience))
+        if applies and silence >= wait and length >= rule.length:
             return int(rule.signal)
     return NOTHING

@@ -34,6 +34,7 @@ LINK = record(
     end=np.int32,
     speech_start=np.int32,  # of the whole path, or NEVER
     speech_end=np.int32,
+    longest_pause=np.int32,  # between two stretches of speech
     last_word=np.uint32,  # the path's latest link on a spoken arc, or ROOT
     words=np.int32,
     history=np.uint32,  # a hash of the path's words

@@ -25,7 +25,7 @@ def restart(search: Search) -> None:
     root.score = root.ceiling = 0.0
     root.arc = -1
     root.previous = root.winner = root.last_word = ROOT
-    root.end = root.words = root.history = 0
+    root.end = root.words = root.history = root.longest_pause = 0
     root.speech_start = root.speech_end = NEVER
     search.link_count, search.best_link = 1, ROOT
 
@@ -222,7 +222,10 @@ def _add_link(search: Search, token: np.record, winner: int) -> None:
     search.links[index] = search.links[token.link]
     link = search.links[index]
     if arc.kind != SILENT:
-        link.speech_start = link.end if link.speech_start == NEVER else link.speech_start
+        if link.speech_start == NEVER:
+            link.speech_start = link.end
+        else:
+            link.longest_pause = max(link.longest_pause, link.end - link.speech_end)
         link.speech_end = search.frame
     if arc.kind == SPOKEN:
         link.last_word = index
