@@ -11,10 +11,10 @@ import numpy as np
 from digitstream.events import Alternative, Cause, Status, Value, Word
 from digitstream.grammar.compiler import CompiledGrammar
 from digitstream.grammar.meaning import Meaning
-from digitstream.model.evidence import SegmentEvidence
+from digitstream.model.evidence import AnswerEvidence, SegmentEvidence
 from digitstream.model.model import Model
-from digitstream.search.confidence import Segment, chance_right, gather_evidence
-from digitstream.search.graph import SILENT, SPOKEN
+from digitstream.search.confidence import Segment, chance, chance_right, gather_evidence, weigh_up
+from digitstream.search.graph import GARBAGE, SILENT, SPOKEN
 from digitstream.search.readings import Lattice, Reading
 from digitstream.search.state import Search
 from digitstream.search.traceback import SEGMENT, best_path
@@ -23,7 +23,8 @@ from digitstream.words import UNKNOWN
 _MOST_READINGS = 30
 _MENDED_READINGS = 3
 """How many readings that pass a checksum are offered after one that fails it."""
-_SCORE_TO_LOG_ODDS = 0.2
+_LOG_ODDS_A_BEAM = 12.0
+"""How unlikely a rival at the edge of the model's lattice is."""
 
 
 class Verdict(NamedTuple):
@@ -72,6 +73,21 @@ class Hypothesis:
     def evidence(self) -> list[SegmentEvidence]:
         return gather_evidence(self.segments, self._model.header.lattice_beam, self._frame_seconds)
 
+    def answer_evidence(self) -> AnswerEvidence:
+        """Only for a path that has words."""
+        beam = self._model.header.lattice_beam
+        return weigh_up(self.segments, self._rival_margin(beam), beam, self._frame_seconds)
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        """The background has judged its stretches to be speech, so the grammar must allow them.
+
+        A garbage HMM takes noises too, so its stretches only lower the confidence.
+        """
+        kinds = (SPOKEN, GARBAGE) if self._model.background else (SPOKEN,)
+        said = [self._spelling(s.word) for s in self.segments if s.kind in kinds]
+        return self.grammar.grammar.interpret(said)
+
     def seconds(self, frame: int) -> float:
         """From the start of the stream."""
         return round((self._first_frame + frame) * self._frame_seconds, 4)
@@ -88,16 +104,15 @@ class Hypothesis:
             return Verdict("no_input", None, "", "", None, [], None, score, [], [])
 
         spoken = [word for word in words if word.word != UNKNOWN]
-        meaning, confidence = self._interpret(spoken), None
-        if self._model.header.rejection:
-            confidence = round(math.prod(chances) * self.is_sentence, 4)
+        meaning, confidence = self.meaning, self._confidence(chances)
         cause = meaning.cause
         if cause == "too_short" and len(spoken) < len(words):
             cause = "not_in_grammar"
         elif not cause and confidence is not None and confidence < min_confidence:
             cause = "unsure"
-        best = _alternative(meaning, spoken, confidence, 0.0)
-        rivals = self._other_readings(meaning, confidence)
+        guess = meaning if len(spoken) == len(words) or not cause else self._interpret(spoken)
+        best = _alternative(guess, spoken, confidence, 0.0)
+        rivals = self._other_readings(guess, confidence)
         if not cause:
             others = list(islice(rivals, alternatives))
             answer = best.text, best.digits, best.value, best.tags
@@ -108,6 +123,39 @@ class Hypothesis:
         guesses = [best, *others] if spoken or not others else others
         return Verdict("no_match", cause, "", "", None, [], confidence, score, words, guesses)
 
+    def _confidence(self, chances: list[float]) -> float | None:
+        calibration = self.grammar.calibration
+        if not calibration:
+            return None
+        if not self.is_sentence or self.meaning.cause == "not_in_grammar":
+            return 0.0
+        if calibration.answer_weights:
+            evidence = self.answer_evidence()
+            chances = [chance(weights, evidence) for weights in calibration.answer_weights]
+        return round(math.prod(chances), 4)
+
+    def _rival_margin(self, beam: float) -> float:
+        """How far behind the best reading that means something else is, up to `beam`.
+
+        One that is no sentence counts too, or a grammar could bend three digits into its four.
+        """
+        if min([segment.margin for segment in self.segments]) >= beam:
+            return beam
+        grammar, lattice = self.grammar.grammar, self.lattice
+        for count, reading in enumerate(
+            islice(lattice.readings(list(lattice.ends)), _MOST_READINGS), 1
+        ):
+            margin = -reading.score
+            if margin >= beam or count == _MOST_READINGS:
+                return min(margin, beam)
+            rival = grammar.interpret([grammar.words[word] for word, _, _ in reading.words])
+            if rival.gist != self.meaning.gist and rival.cause != "checksum":
+                return margin
+        return beam
+
+    def _spelling(self, word: int) -> str:
+        return self.grammar.words[word] if word >= 0 else UNKNOWN
+
     def _chances(self) -> list[float]:
         calibration = self.grammar.calibration
         if not calibration:
@@ -117,7 +165,7 @@ class Hypothesis:
 
     def _word(self, word: int, start: int, end: int, chance: float | None) -> Word:
         return Word(
-            self.grammar.words[word] if word >= 0 else UNKNOWN,
+            self._spelling(word),
             self.seconds(start),
             self.seconds(end),
             round(chance, 4) if chance is not None and self._model.header.rejection else None,
@@ -128,7 +176,8 @@ class Hypothesis:
 
     def _other_readings(self, best: Meaning, confidence: float | None) -> Iterator[Alternative]:
         """Answers that the grammar accepts, each with another meaning, best first."""
-        lattice, seen = self.lattice, {best.gist}
+        seen, scale = {best.gist}, _LOG_ODDS_A_BEAM / self._model.header.lattice_beam
+        lattice = self.lattice
         ends = [end for end, (node, _) in lattice.ends.items() if self.grammar.accepts_at(node)]
         for reading in islice(lattice.readings(ends), _MOST_READINGS):
             words = [self._word(*word, None) for word in reading.words]
@@ -136,7 +185,7 @@ class Hypothesis:
             if not meaning.cause and meaning.gist not in seen:
                 seen.add(meaning.gist)
                 yield _alternative(
-                    meaning, words, _rival_chance(confidence, reading), reading.score
+                    meaning, words, _rival_chance(confidence, scale * reading.score), reading.score
                 )
 
 
@@ -147,9 +196,9 @@ def _alternative(
     return Alternative(text, digits, confidence, round(score, 3), words, meaning.value, tags)
 
 
-def _rival_chance(confidence: float | None, rival: Reading) -> float | None:
+def _rival_chance(confidence: float | None, log_odds: float) -> float | None:
     """The best reading's chance of being wrong, or less if the rival is far behind."""
     if confidence is None:
         return None
-    odds = math.exp(_SCORE_TO_LOG_ODDS * rival.score)
+    odds = math.exp(log_odds)
     return round(min(1 - confidence, odds / (1 + odds)), 4)

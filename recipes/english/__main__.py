@@ -17,10 +17,12 @@ from digitstream.model.file import BUNDLED, load_model, save_model
 from digitstream.model.model import Model
 from digitstream.training.examples import Clip, load_clips
 from recipes.english.bootstrap import bootstrap
+from recipes.english.calibration import calibrate
 from recipes.english.corpus import Corpus, sayable
 from recipes.english.descent import descend
 from recipes.english.network import Network
 from recipes.english.objective import count_transitions, new_objective
+from recipes.english.prompts import Prompts
 from recipes.english.scenes.maker import FRAMES, SceneMaker
 from recipes.english.scenes.script import Scripts
 from recipes.english.scenes.store import Store, build_store, garbled_takes
@@ -33,7 +35,7 @@ CREDITS = (
     " Mozilla Common Voice; synthetic speech from Kokoro; ESC-10; IR-Library; CMUdict"
 )
 SYNTHETIC_CLIPS = 450
-FIRST_STEPS, FINAL_STEPS = 5_000, 45_000
+FIRST_STEPS, FINAL_STEPS = 5_000, 40_000
 
 _CROSS_ENTROPY = 0.5
 _COUNTED_SCENES = 8_000
@@ -118,6 +120,7 @@ def build(
     tied = run.model("1-bootstrap", lambda: bootstrap(run.corpus.training, run.report))
     first = run.model("2-first", lambda: run.tandem("2-first", tied, tied, FIRST_STEPS))
     model = run.model("3-final", lambda: run.tandem("3-final", tied, first, FINAL_STEPS, "2-first"))
+    model = calibrate(model, Prompts(first, run.corpus, seed), run.report)
     save_model(model.with_header(provenance={"seed": seed, "trained_on": CREDITS}), out)
     run.report(f"wrote {out}")
 

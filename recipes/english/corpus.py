@@ -1,10 +1,13 @@
 """The corpus folder: manifests, noises and rooms."""
 
+import csv
+import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from digitstream.arrays import Vector
+from digitstream.audio import to_pcm
 from digitstream.audio.files import read_audio
 from digitstream.corpus import read_corpus
 from digitstream.lexicon import english_pronunciations
@@ -35,6 +38,21 @@ class Corpus:
 
     def clips(self, manifest: str) -> list[Clip]:
         return load_clips(read_corpus(self.folder / f"{manifest}.tsv"))
+
+    def orders(self, manifest: str) -> list[tuple[Clip, dict[str, str]]]:
+        """Spoken orders have no transcripts, but the values of the slots of `order_grammar`."""
+        rows = (self.folder / f"{manifest}.tsv").read_text().splitlines()
+        return [
+            (
+                Clip(to_pcm(read_audio(self.folder / row["path"], RATE)[0]), ()),
+                json.loads(row["slots"]),
+            )
+            for row in csv.DictReader(rows, delimiter="\t", quoting=csv.QUOTE_NONE)
+        ]
+
+    @property
+    def order_grammar(self) -> str:
+        return (self.folder / "orders.jsgf").read_text()
 
     def sounds(self, folder: str) -> Sequence[Vector]:
         files = sorted((self.folder / folder).iterdir())

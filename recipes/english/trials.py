@@ -1,7 +1,7 @@
 """Harder copies of held-out clips: joined into strings, or put through noise and phone lines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from digitstream.arrays import Vector
 from digitstream.audio import to_pcm
 from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.model.model import Model
-from digitstream.training.augment import Random, mix
+from digitstream.training.augment import Random, mix, telephone
 from digitstream.training.examples import RATE, Clip
 from digitstream.training.scenes import find_words
+from recipes.english.scenes.lines import coded, levelled
 
 _MARGIN = RATE // 50
 
@@ -36,6 +37,20 @@ def in_noise(
         return mix(speech, recording.take(start + np.arange(len(speech)), mode="wrap"), snr)
 
     return changed(clips, add)
+
+
+def on_a_mobile(
+    clips: Sequence[Clip], noises: Sequence[Vector], snr: float, random: Random
+) -> list[Clip]:
+    """In noise, and then through a telephone's band and the GSM codec."""
+    noisy = changed(in_noise(clips, noises, snr, random), lambda own: levelled(telephone(own)))
+    line = coded(np.concatenate([clip.samples for clip in noisy]), "gsm", random)
+    pieces = iter(np.split(line, np.cumsum([len(clip.samples) for clip in noisy])))
+    return changed(noisy, lambda _: next(pieces))
+
+
+def has_slots(value: object, slots: Mapping[str, str]) -> bool:
+    return isinstance(value, dict) and all(value.get(name) == own for name, own in slots.items())
 
 
 def trimmed(aligner: Model, clips: Iterable[Clip]) -> list[Clip]:

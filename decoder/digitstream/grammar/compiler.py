@@ -1,5 +1,6 @@
 """Joining a grammar to a model's HMMs, with room for pauses and for speech that does not fit."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -74,28 +75,35 @@ def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
     stop[unstarted] = np.maximum(stop[unstarted], _SAYING_NOTHING)
     progress[unstarted] = graph.UNSTARTED
 
-    fillers: list[tuple[Hmm, int, float]] = []
-    # A grammar that places its own silences, as HTK's do, is taken at its word.
-    if header.silence and not silent.any():
-        pause_penalty = header.pause_penalty * model.has_own(automaton.words)
-        fillers.append((model.hmms[header.silence], graph.SILENT, -pause_penalty))
     garbage, calibration = model.garbage_for(automaton.words) or (None, None)
     if key.rejecting and garbage and calibration:
         off_grammar = -calibration.off_grammar_penalty
-        fillers.append((garbage, graph.GARBAGE, -calibration.garbage_penalty))
         stop = np.where(automaton.final_weight > -np.inf, stop, off_grammar)
         stop[0] = 0
-        if _needs_free_loop(grammar.answers):
+        if freedom := _freedom(grammar.answers):
             # The grammar's words in any order: what was said, when it was not a sentence.
             free, each = len(stop), np.arange(len(grammar.answers.words))
-            parts.append(_arcs(0, free, each, kinds[each], off_grammar))
-            parts.append(_arcs(free, free, each, kinds[each], 0))
+            weight = -calibration.free_word_scale * math.log(freedom)
+            parts.append(_arcs(0, free, each, kinds[each], off_grammar + weight))
+            parts.append(_arcs(free, free, each, kinds[each], weight))
             stop, progress = np.append(stop, 0), np.append(progress, graph.EXTENDABLE)
 
-    for hmm, kind, weight in fillers:
-        parts.append(_arcs(np.arange(len(stop)), np.arange(len(stop)), len(hmms), kind, weight))
+    def add_filler(hmm: Hmm, kind: int, nodes: np.ndarray, weights: np.ndarray | float) -> None:
+        parts.append(_arcs(nodes, nodes, len(hmms), kind, weights))
         parts[-1]["word"] = NO_WORD
         hmms.append(hmm)
+
+    everywhere = np.arange(len(stop))
+    # A grammar that places its own silences, as HTK's do, is taken at its word.
+    if header.silence and not silent.any():
+        pause_penalty = header.pause_penalty * model.has_own(automaton.words)
+        add_filler(model.hmms[header.silence], graph.SILENT, everywhere, -pause_penalty)
+    if garbage and calibration:
+        invited = np.flatnonzero(automaton.any_speech)
+        nodes = everywhere if key.rejecting else invited
+        add_filler(garbage, graph.GARBAGE, nodes, -calibration.garbage_penalty)
+    elif automaton.any_speech.any():
+        raise GrammarError("<GARBAGE> needs a model with rejection, which knows other speech")
 
     arcs = np.concatenate(parts, dtype=ARC)
     order = np.argsort(arcs["source"], kind="stable")
@@ -120,8 +128,13 @@ def _progress(grammar: Grammar) -> np.ndarray:
     return np.where(ending > -np.inf, finished, graph.UNFINISHED)
 
 
-def _needs_free_loop(automaton: Automaton) -> bool:
-    """Not if any word can follow any other already, or if the loop would dwarf the grammar."""
+def _freedom(automaton: Automaton) -> float:
+    """How many times as many words a free loop offers as the grammar does, where it offers any.
+
+    0 if any word can follow any other already, or if the loop would dwarf the grammar.
+    """
     words, nodes = len(automaton.words), len(automaton.final_weight)
     moves = np.unique(automaton.arc_source.astype(np.int64) * words + automaton.arc_word)
-    return words <= _MOST_FREE_WORDS and len(moves) < words * nodes
+    if words > _MOST_FREE_WORDS or len(moves) == words * nodes:
+        return 0.0
+    return words * len(np.unique(automaton.arc_source)) / len(moves)

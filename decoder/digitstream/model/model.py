@@ -1,5 +1,6 @@
 """A model: a front end, shared states, and each word as some paths through them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,8 @@ from digitstream.model.hmm import Hmm
 from digitstream.model.mixtures import Mixtures
 
 GARBAGE_HMM = "<unk>"
+
+_LEAST_GARBAGE_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,17 @@ class Model:
         """What competes with `words` when rejection is on. Its scores must be on their scale."""
         if not (rejection := self.header.rejection):
             return None
+        if self.background:
+            return self._any_speech(rejection.own_words.garbage_rate), rejection.own_words
         if rejection.any_words and not self.has_own(words):
             return self._any_phone, rejection.any_words
         return self.hmms[GARBAGE_HMM], rejection.own_words
+
+    def _any_speech(self, rate: float) -> Hmm:
+        """The scorer gives the background's speech the number after the last state's."""
+        transitions = np.eye(_LEAST_GARBAGE_FRAMES + 2, k=1) * math.exp(-rate)
+        transitions[-2, -2:] = math.exp(-rate), 1
+        return Hmm(np.full(_LEAST_GARBAGE_FRAMES, len(self.mixtures), np.int32), transitions)
 
     @cached_property
     def _any_phone(self) -> Hmm:

@@ -1,11 +1,11 @@
-"""From what the search saw of each word and gap to the chance that it is right."""
+"""From what the search saw of a word, a gap or a whole answer to the chance that it is right."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from digitstream.model.evidence import SegmentEvidence
+from digitstream.model.evidence import AnswerEvidence, SegmentEvidence
 from digitstream.model.header import Calibration
 from digitstream.search.graph import GARBAGE, SILENT, SPOKEN
 
@@ -20,11 +20,18 @@ class Segment(NamedTuple):
     end: int
     score: float
     misfit: float
+    lead: float
     margin: float
+
+    @property
+    def frames(self) -> int:
+        return self.end - self.start
 
 
 _TOUCHING_SECONDS = 0.1
 _MISFITS = 0.3, 20.0
+_CLOSE_SHARE = 0.2
+"""Of the lattice's beam."""
 
 
 def gather_evidence(
@@ -51,19 +58,58 @@ def gather_evidence(
                 margin=margin,
                 root_margin=math.sqrt(margin),
                 log_misfit=math.log(min(max(segment.misfit, _MISFITS[0]), _MISFITS[1])),
-                log_seconds=math.log((segment.end - segment.start) * frame_seconds),
+                log_seconds=math.log(segment.frames * frame_seconds),
                 touches_garbage=segment in touching,
                 any_garbage=any_garbage,
                 only_word=len(spoken) == 1,
                 is_garbage=is_garbage,
                 is_inner_garbage=is_garbage and between,
+                lead=math.asinh(segment.lead / 4),
+                lead_rate=math.asinh(2 * segment.lead / segment.frames),
             )
         )
     return evidence
 
 
+def weigh_up(
+    segments: Sequence[Segment], margin: float, lattice_beam: float, frame_seconds: float
+) -> AnswerEvidence:
+    """Of an answer with at least one word. `margin` is that of its nearest rival."""
+    words = [segment for segment in segments if segment.kind == SPOKEN]
+    known = [segment for segment in segments if segment.kind != GARBAGE]
+    lead, frames = sum([word.lead for word in words]), sum([word.frames for word in words])
+    stretch = worst_stretch = 0.0
+    for segment in known:
+        stretch = min(stretch, 0) + segment.lead
+        worst_stretch = min(worst_stretch, stretch)
+    worst_pause = min([0, *(segment.lead for segment in known if segment.kind == SILENT)])
+    # A rival that means the same is no rival, so none counts as closer than the nearest real one.
+    shares = [max(segment.margin, margin) / lattice_beam for segment in known]
+    share = min(max(margin / lattice_beam, 0), 1)
+    return AnswerEvidence(
+        bias=1.0,
+        margin=share,
+        root_margin=math.sqrt(share),
+        close_calls=sum([math.exp(-own / _CLOSE_SHARE) for own in shares if own < 1]),
+        lead=math.asinh(lead / 4),
+        lead_rate=math.asinh(2 * lead / frames),
+        worst_stretch=math.asinh(worst_stretch / 4),
+        worst_word=math.asinh(min([word.lead for word in words]) / 4),
+        worst_word_rate=math.asinh(2 * min([word.lead / word.frames for word in words])),
+        worst_pause=math.asinh(worst_pause / 4),
+        log_words=math.log(len(words)),
+        log_seconds=math.log(frames * frame_seconds),
+        log_shortest_word=math.log(min([word.frames for word in words]) * frame_seconds),
+    )
+
+
+def chance(weights: Mapping[str, float], evidence: SegmentEvidence | AnswerEvidence) -> float:
+    """By logistic regression."""
+    log_odds = sum([weight * getattr(evidence, name) for name, weight in weights.items()])
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+
+
 def chance_right(calibration: Calibration, segment: Segment, evidence: SegmentEvidence) -> float:
     """That a word was really said, or that a pause or `<unk>` hides none."""
     weights = calibration.word_weights if segment.kind == SPOKEN else calibration.gap_weights
-    log_odds = sum([weight * getattr(evidence, name) for name, weight in weights.items()])
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+    return chance(weights, evidence)

@@ -16,6 +16,7 @@ SEGMENT = record(
     end=np.int32,
     score=np.float64,
     misfit=np.float32,  # how far the score is below the ceiling, for each frame
+    lead=np.float32,  # how far it is above the ceiling, without the grammar's weights
     margin=np.float32,  # the slack of the best path that has other words here
 )
 
@@ -104,6 +105,8 @@ def _trace(search: Search, last: int, segments: Records) -> int:
         segment.arc, segment.kind, segment.word = link.arc, arc.kind, arc.word
         segment.start, segment.end, segment.score = before.end, link.end, link.score - before.score
         segment.misfit = (link.ceiling - before.ceiling - segment.score) / (link.end - before.end)
+        charged = 0 if arc.word == NO_WORD else search.word_penalty - arc.weight
+        segment.lead = charged + segment.score - (link.ceiling - before.ceiling)
         segment.margin = search.lattice_beam
         count += 1
     for low in range(count // 2):

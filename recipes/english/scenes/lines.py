@@ -40,7 +40,7 @@ def through_a_line(
     if codec:
         whole = np.concatenate([levelled(own) for own in recordings])
         hiss = random.standard_normal(len(whole), np.float32) * decibels(-random.uniform(20, 60))
-        whole = _coded((whole + LEVEL * hiss) * decibels(random.uniform(-12, 6)), codec, random)
+        whole = coded((whole + LEVEL * hiss) * decibels(random.uniform(-12, 6)), codec, random)
         recordings = np.split(whole, np.cumsum([len(own) for own in recordings])[:-1])
     return [levelled(own) for own in recordings], bool(codec)
 
@@ -51,7 +51,7 @@ def clipped(samples: Vector, times: float) -> Vector:
     return (samples * gain).clip(-FULL_SCALE, FULL_SCALE - 1)
 
 
-def _coded(samples: Vector, codec: str, random: Random) -> Vector:
+def coded(samples: Vector, codec: str, random: Random) -> Vector:
     line = "-t", codec, "-r", "8000"
     mode = ("-C", random.choice(_AMR_MODES)) * (codec == "amr-nb")
     data = to_pcm(np.pad(samples, (0, RATE // 10))).tobytes()

@@ -44,7 +44,8 @@ class _Kokoro:
             "speed": [random.uniform(0.85, 1.35)],
         }
         samples: np.ndarray = self._session.run(None, inputs)[0][0]
-        return samples * float(0.5 * FULL_SCALE / np.abs(samples).max())
+        samples *= 0.5 * FULL_SCALE / np.abs(samples).max()
+        return samples
 
 
 def synthesise(folder: Path, voices: Path, clips: int) -> Path:
