@@ -15,7 +15,7 @@ from digitstream.model.evidence import AnswerEvidence, SegmentEvidence
 from digitstream.model.model import Model
 from digitstream.search.confidence import Segment, chance, chance_right, gather_evidence, weigh_up
 from digitstream.search.graph import GARBAGE, SILENT, SPOKEN
-from digitstream.search.readings import Lattice, Reading
+from digitstream.search.readings import Lattice
 from digitstream.search.state import Search
 from digitstream.search.traceback import SEGMENT, best_path
 from digitstream.words import UNKNOWN
@@ -23,6 +23,8 @@ from digitstream.words import UNKNOWN
 _MOST_READINGS = 30
 _MENDED_READINGS = 3
 """How many readings that pass a checksum are offered after one that fails it."""
+_FAR_SHARE = 0.5
+"""Of the beam. Other words this far behind hardly matter, so their meaning is not worked out."""
 _LOG_ODDS_A_BEAM = 12.0
 """How unlikely a rival at the edge of the model's lattice is."""
 
@@ -139,8 +141,9 @@ class Hypothesis:
 
         One that is no sentence counts too, or a grammar could bend three digits into its four.
         """
-        if min([segment.margin for segment in self.segments]) >= beam:
-            return beam
+        nearest = min([segment.margin for segment in self.segments])
+        if nearest >= _FAR_SHARE * beam:
+            return min(nearest, beam)
         grammar, lattice = self.grammar.grammar, self.lattice
         for count, reading in enumerate(
             islice(lattice.readings(list(lattice.ends)), _MOST_READINGS), 1

@@ -27,6 +27,7 @@ from digitstream.model.file import load_model
 from digitstream.model.model import Model
 from digitstream.options import MIN_SAMPLE_RATE, DecodingOptions, FileOptions, StreamOptions
 from digitstream.search.lattice import make_room
+from digitstream.search.readings import Lattice
 from digitstream.search.state import new_search
 from digitstream.search.traceback import partial_words
 from digitstream.search.viterbi import finish_words, restart
@@ -140,6 +141,7 @@ class Recognizer:
         finish_words(search, 0.0)
         make_room(search)
         partial_words(search, np.empty(0, np.int32))
+        Lattice.of(search)
 
     def min_confidence(self, options: DecodingOptions) -> float:
         rejection = self.model.header.rejection

@@ -7,6 +7,7 @@ from digitstream.compiled.kernel import step
 from digitstream.compiled.lanes import (
     WIDTH,
     aligned,
+    aligned_zeros,
     exp,
     load,
     multiply,
@@ -63,8 +64,14 @@ def lay_out_loop(background: Background | None) -> SoundLoop:
 
 
 def new_forward(loop: SoundLoop) -> Forward:
-    leaving, entering = np.zeros((2, len(loop.bigram)), np.float32)
-    return Forward(loop=loop, alpha=np.zeros_like(loop.entry), leaving=leaving, entering=entering)
+    """Call `restart_forward` before the first frame."""
+    sounds, floats = len(loop.bigram), aligned_zeros((2 * len(loop.bigram) + len(loop.entry),))
+    return Forward(
+        loop=loop,
+        alpha=floats[2 * sounds :],
+        leaving=floats[:sounds],
+        entering=floats[sounds : 2 * sounds],
+    )
 
 
 @step

@@ -39,6 +39,8 @@ class Acoustics(Struct):
     slot: Indices
     gaussians: Gaussians
     loop: SoundLoop
+    blank: Vector
+    """The scores before the first frame."""
     slopes: Blocks
     intercepts: Vector
     precision: Vector
@@ -76,6 +78,7 @@ def prepare_acoustics(mixtures: Mixtures, background: Background | None = None) 
         slot=np.append(slot, np.int32(slots)),
         gaussians=lay_out(mixtures.state(0) if linear else mixtures),
         loop=loop,
+        blank=np.full(slots + 1, _EMPTY_SLOT, np.float32),
         slopes=aligned(slopes.reshape(-1, WIDTH, dimensions).transpose(0, 2, 1)),
         intercepts=aligned(intercepts),
         precision=aligned(precision),
@@ -83,13 +86,12 @@ def prepare_acoustics(mixtures: Mixtures, background: Background | None = None) 
 
 
 def new_scorer(acoustics: Acoustics) -> Scorer:
-    slots = acoustics.slot[-1] + 1
     return Scorer(
         acoustics=acoustics,
         background=new_forward(acoustics.loop),
         features=np.zeros(padded(acoustics.gaussians.scale.shape[1]), np.float32),
-        scores=np.full(slots, _EMPTY_SLOT, np.float32),
-        scored_at=np.zeros(0 if len(acoustics.slopes) else slots, np.int32),
+        scores=acoustics.blank.copy(),
+        scored_at=np.zeros(0 if len(acoustics.slopes) else len(acoustics.blank), np.int32),
     )
 
 

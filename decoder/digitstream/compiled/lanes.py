@@ -4,6 +4,7 @@ LLVM turns them into the widest vectors that the processor has. Its auto-vectori
 manage that for loops as short as ours.
 """
 
+import math
 import operator
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from numba.core import cgutils
 
 from digitstream.arrays import Matrix, Vector
 from digitstream.compiled.kernel import FAST_MATH, step
+from digitstream.compiled.struct import address_of
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -28,14 +30,17 @@ def padded(length: int) -> int:
     return -(-length // WIDTH) * WIDTH
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.number] = np.float32) -> Any:
+    """An array that starts on a cache line."""
+    size = np.dtype(dtype).itemsize * math.prod(shape)
+    memory = np.zeros(size + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, memory, -address_of(memory) % _ALIGNMENT)
+
+
 def aligned(values: Any, dtype: type[np.number] = np.float32) -> Any:
     """A copy with rows padded to whole lanes, none of which straddles a cache line."""
     *outer, columns = np.shape(values)
-    shape = (*outer, padded(columns))
-    size = np.dtype(dtype).itemsize * int(np.prod(shape))
-    memory = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -memory.ctypes.data % _ALIGNMENT
-    copy = memory[start : start + size].view(dtype).reshape(shape)
+    copy = aligned_zeros((*outer, padded(columns)), dtype)
     copy[..., :columns] = values
     return copy
 

@@ -6,6 +6,7 @@ or count references on each access, either of which costs more than decoding a f
 
 import ctypes
 import inspect
+import struct
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -26,6 +27,13 @@ from numba.np.arrayobj import populate_array
 
 _WORD = ir.IntType(64)
 _SCALARS = {int: (types.int64, ctypes.c_int64), float: (types.float64, ctypes.c_double)}
+
+
+def address_of(array: np.ndarray) -> int:
+    """Of a contiguous array. A buffer gives it in a third of the time that `.ctypes` takes."""
+    if array.size and array.flags.writeable and not array.dtype.names:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return array.ctypes.data
 
 
 class _StructType(types.Type):
@@ -55,33 +63,44 @@ class Struct:
     _numba_type_: ClassVar[Any]
     _layout: ClassVar[type[ctypes.Structure]]
     _defaults: ClassVar[dict[str, Any]]
-    _words: memoryview
+    _packing: ClassVar[struct.Struct]
+    _references: ClassVar[dict[str, "_Reference | None"]]
+    _memory: ctypes.Structure
 
     def __init_subclass__(cls) -> None:
         hints = inspect.get_annotations(cls)
         cls._defaults = {name: vars(cls)[name] for name in hints if name in vars(cls)}
         fields = {name: _numba_type(hint) for name, hint in hints.items()}
         cls._numba_type_ = _StructType(f"{cls.__module__}.{cls.__name__}", fields)
-        layout = []
+        layout, codes, cls._references = [], "", dict.fromkeys(hints)
         for name, hint in hints.items():
-            offset = cls._numba_type_.offsets[name]
             if hint in _SCALARS:
                 layout.append((name, _SCALARS[hint][1]))
+                codes += "q" if hint is int else "d"
                 setattr(cls, name, _scalar_property(name))
             else:
-                layout.append((name, ctypes.c_int64 * (1 + getattr(fields[name], "ndim", 0))))
-                setattr(cls, name, _Reference(name, offset, fields[name]))
+                count = 1 + getattr(fields[name], "ndim", 0)
+                layout.append((name, ctypes.c_int64 * count))
+                codes += "q" * count
+                cls._references[name] = _Reference(name, fields[name])
+                setattr(cls, name, cls._references[name])
         cls._layout = type("Layout", (ctypes.Structure,), {"_fields_": layout})
+        cls._packing = struct.Struct(codes)
 
     def __init__(self, **values: Any) -> None:
-        memory = self._layout()
-        words = memoryview(memory).cast("B").cast("q")
-        vars(self).update(_memory=memory, _words=words, _address=ctypes.addressof(memory))
-        values = self._defaults | values
-        if misfits := values.keys() ^ self._numba_type_.fields.keys():
-            raise TypeError(f"{type(self).__name__}: unknown or missing fields {sorted(misfits)}")
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+        # A stream makes a dozen structs, so all fields are packed in one go.
+        values, words, kept = self._defaults | values, [], vars(self)
+        if values.keys() != self._references.keys():
+            misfits = sorted(values.keys() ^ self._references.keys())
+            raise TypeError(f"{type(self).__name__}: unknown or missing fields {misfits}")
+        for name, reference in self._references.items():
+            if reference:
+                kept[name] = value = values[name]
+                words += reference.words_for(value)
+            else:
+                words.append(values[name])
+        kept["_memory"] = memory = self._layout.from_buffer_copy(self._packing.pack(*words))
+        kept["_address"] = ctypes.addressof(memory)
 
     if not TYPE_CHECKING:  # mypy would take this to allow any name.
 
@@ -119,22 +138,24 @@ def _scalar_property(name: str) -> property:
 class _Reference:
     """Keeps an array or nested struct alive, and tells the kernels where it is."""
 
-    def __init__(self, name: str, offset: int, kind: Any) -> None:
-        self.name, self.offset, self.kind = name, offset, kind
+    def __init__(self, name: str, kind: Any) -> None:
+        self.name, self.kind = name, kind
         self.dtype = (
             None if isinstance(kind, _StructType) else numba.np.numpy_support.as_dtype(kind.dtype)
         )
 
-    def __set__(self, owner: Struct, value: Any) -> None:
+    def words_for(self, value: Any) -> tuple[int, ...]:
         if self.dtype is None:
-            fits, words = value._numba_type_ is self.kind, [value._address]
-        else:
-            fits = value.dtype == self.dtype and value.ndim == self.kind.ndim
-            fits, words = fits and value.flags.c_contiguous, [value.ctypes.data, *value.shape]
-        if not fits:
-            raise TypeError(f"{self.name} must be {self.kind}, not {numba.typeof(value)}")
-        for offset, word in enumerate(words, self.offset):
-            owner._words[offset] = word
+            if value._numba_type_ is self.kind:
+                return (value._address,)
+        elif (
+            value.dtype == self.dtype and value.ndim == self.kind.ndim and value.flags.c_contiguous
+        ):
+            return address_of(value), *value.shape
+        raise TypeError(f"{self.name} must be {self.kind}, not {numba.typeof(value)}")
+
+    def __set__(self, owner: Struct, value: Any) -> None:
+        getattr(owner._memory, self.name)[:] = self.words_for(value)
         owner.__dict__[self.name] = value
 
 

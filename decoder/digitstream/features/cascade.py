@@ -7,7 +7,7 @@ from digitstream.compiled.kernel import step
 from digitstream.compiled.lanes import (
     WIDTH,
     add_products,
-    aligned,
+    aligned_zeros,
     as_floats,
     largest,
     load,
@@ -35,14 +35,14 @@ class Cascade(Struct):
 
 
 def new_cascade(plan: Stages) -> Cascade:
-    rows, columns = plan.stages["rows"].max(), plan.rings["width"].max() + SMALL_COLUMNS
-    floats = aligned(np.zeros(plan.ring_floats + rows + columns, np.float32))
+    rows, columns = plan.most_rows, plan.most_columns
+    floats = aligned_zeros((plan.ring_floats + rows + columns,))
     return Cascade(
         plan=plan,
         frames=floats[: plan.ring_floats],
         counts=np.zeros(len(plan.rings), np.int64),
         window=floats[plan.ring_floats : -columns],
-        rounded=np.zeros(rows, np.int16),
+        rounded=np.empty(rows, np.int16),
         product=floats[-columns:],
     )
 

@@ -42,6 +42,8 @@ class Stages(Struct):
     scale: Vector
     bias: Vector
     ring_floats: int
+    most_rows: int
+    most_columns: int
 
 
 class _Fused(NamedTuple):
@@ -106,7 +108,9 @@ def lay_out_stages(layers: Sequence[Layer], width: int) -> Stages:
         smalls=aligned(np.concatenate(smalls), np.int8),
         scale=scale,
         bias=bias,
-        ring_floats=int(sizes.sum()),
+        ring_floats=sizes.sum(),
+        most_rows=stages["rows"].max(),
+        most_columns=rings["width"].max() + SMALL_COLUMNS,
     )
 
 

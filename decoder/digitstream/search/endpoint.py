@@ -1,6 +1,7 @@
 """When speech has started, and when the speaker has finished. Checked at every frame."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -58,36 +59,50 @@ def frames_in(seconds: float, frame_seconds: float) -> int:
 def new_endpointer(
     options: DecodingOptions, frame_seconds: float, from_file: bool, bounded: bool
 ) -> Endpointer:
+    timeouts = _Timeouts(
+        options.complete_timeout, options.incomplete_timeout, options.max_utterance_seconds
+    )
+    return Endpointer(
+        rules=_rules(timeouts, frame_seconds, from_file, bounded),
+        onset=frames_in(_ONSET_SECONDS, frame_seconds),
+        patience=frames_in(_UNFINISHED_SECONDS, frame_seconds),
+    )
+
+
+class _Timeouts(NamedTuple):
+    complete: float | None
+    incomplete: float | None
+    longest: float
+
+
+@lru_cache(maxsize=64)
+def _rules(timeouts: _Timeouts, frame_seconds: float, from_file: bool, bounded: bool) -> Records:
     rules = [
-        *_finished_rules(options),
-        Rule(ANY_PROGRESS, 0, options.max_utterance_seconds, MAX_LENGTH),
+        *_finished_rules(timeouts),
+        Rule(ANY_PROGRESS, 0, timeouts.longest, MAX_LENGTH),
     ]
     extendable = next(rule.silence for rule in rules if rule.progress == EXTENDABLE)
-    unfinished = options.incomplete_timeout or max(extendable, _UNFINISHED_SECONDS)
+    unfinished = timeouts.incomplete or max(extendable, _UNFINISHED_SECONDS)
     if not from_file:
         rules += [Rule(UNSTARTED, unfinished), Rule(UNFINISHED, unfinished)]
     elif bounded:
         rules = []
     else:
         # Nobody is waiting, so cut only between sentences, and at a breath if there is one.
-        breath = Rule(EXTENDABLE, _BREATH_SECONDS, options.max_utterance_seconds / 2)
+        breath = Rule(EXTENDABLE, _BREATH_SECONDS, timeouts.longest / 2)
         rules += [Rule(UNSTARTED, extendable), breath]
 
     def frames(seconds: float) -> int:
         return frames_in(seconds, frame_seconds)
 
     in_frames = [r._replace(silence=frames(r.silence), length=frames(r.length)) for r in rules]
-    return Endpointer(
-        rules=np.array(in_frames, RULE),
-        onset=frames(_ONSET_SECONDS),
-        patience=frames(_UNFINISHED_SECONDS),
-    )
+    return np.array(in_frames, RULE)
 
 
-def _finished_rules(options: DecodingOptions) -> list[Rule]:
+def _finished_rules(timeouts: _Timeouts) -> list[Rule]:
     """A timeout that is given is kept to exactly. The defaults follow the caller's pace."""
-    complete = options.complete_timeout
-    extendable = options.incomplete_timeout or 2 * (complete or 0)
+    complete = timeouts.complete
+    extendable = timeouts.incomplete or 2 * (complete or 0)
     rules = [Rule(EXTENDABLE, extendable or _EXTENDABLE_SECONDS, pace=0 if extendable else _PACE)]
     if complete:
         return [*rules, Rule(COMPLETE, complete)]

@@ -8,12 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from digitstream.arrays import Records, record
+from digitstream.compiled.kernel import kernel
 from digitstream.search.graph import SPOKEN
 from digitstream.search.state import ROOT, Search
 
 # These bound the time that one long utterance can take from the other streams.
-_MOST_RIVALS = 1_500
+_MOST_LINKS = 1_500
 _MOST_EXPANSIONS = 5_000
+
+_ROW = record(
+    source=np.int32,
+    target=np.int32,
+    kind=np.int32,
+    word=np.int32,
+    gain=np.float64,
+    wins=np.bool_,
+    end=np.int32,
+    score=np.float64,
+    graph_node=np.int32,
+    slack=np.float32,
+)
+"""A link as a lattice's arc and, if it wins, as its node."""
 
 
 TimedWord = tuple[int, int, int]
@@ -47,22 +63,24 @@ class Lattice:
     @classmethod
     def of(cls, search: Search) -> "Lattice":
         """Call after `best_path`."""
-        slack = search.links["slack"][: search.link_count]
-        rivals = np.sort(slack[(slack > 0) & (slack < np.inf)])[:_MOST_RIVALS]
-        kept = np.flatnonzero(slack <= rivals.max(initial=0))
-        links = search.links[kept]
-        arcs = search.graph.arcs[links["arc"]]
-        scores = links["score"] - search.links["score"][links["previous"]]
-        columns = links["previous"], links["winner"], arcs["kind"], arcs["word"], scores
-        wins = links["winner"] == kept
-        is_end = wins & ~np.isin(kept, links["previous"][1:])
-        ends = zip(arcs["target"][is_end].tolist(), links["slack"][is_end].tolist(), strict=True)
-        nodes = kept[wins].tolist()
+        rows = np.empty(search.link_count, _ROW)
+        count = _gather(search, rows, np.inf)
+        if count > _MOST_LINKS:
+            slack = rows["slack"][:count]
+            count = _gather(
+                search, rows, float(np.sort(slack[slack > 0])[:_MOST_LINKS].max(initial=0))
+            )
+        links = rows[:count].tolist()
+        arcs = [LatticeArc(*link[:5]) for link in links[1:]]
+        sources = {arc.source for arc in arcs}
+        nodes = [(link[1], *link[6:]) for link in links if link[5]]
         return cls(
-            arcs=[LatticeArc(*arc) for arc in zip(*(c[1:].tolist() for c in columns), strict=True)],
-            frames=dict(zip(nodes, links["end"][wins].tolist(), strict=True)),
-            best_scores=dict(zip(nodes, links["score"][wins].tolist(), strict=True)),
-            ends=dict(zip(kept[is_end].tolist(), ends, strict=True)),
+            arcs=arcs,
+            frames={node: end for node, end, _, _, _ in nodes},
+            best_scores={node: score for node, _, score, _, _ in nodes},
+            ends={
+                node: (place, slack) for node, _, _, place, slack in nodes if node not in sources
+            },
         )
 
     def readings(self, end_nodes: list[int]) -> Iterator[Reading]:
@@ -94,6 +112,33 @@ class Lattice:
                     longer = len(tails)
                     tails.append(_Tail(number, word, tail))
                 heapq.heappush(queue, (slack + round(loss, 3), arc.source, longer))
+
+
+@kernel
+def _gather(search: Search, rows: Records, most_slack: float) -> int:
+    count = 0
+    for index in range(search.link_count):
+        link, row = search.links[index], rows[count]
+        if link.slack <= most_slack and link.slack < np.inf:
+            arc = search.graph.arcs[link.arc]
+            row.source, row.target, row.kind, row.word = (
+                link.previous,
+                link.winner,
+                arc.kind,
+                arc.word,
+            )
+            row.gain, row.wins = (
+                link.score - search.links[link.previous].score,
+                link.winner == index,
+            )
+            row.end, row.score, row.graph_node, row.slack = (
+                link.end,
+                link.score,
+                arc.target,
+                link.slack,
+            )
+            count += 1
+    return count
 
 
 class _Tail(NamedTuple):

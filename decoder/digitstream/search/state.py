@@ -42,7 +42,9 @@ LINK = record(
 )
 """A word-link record. Winners make up the paths; with their rivals they form the lattice."""
 
-FIRST_LINKS = 512
+_NO_ARRIVAL = np.array([(DEAD, ROOT)], TOKEN)
+
+FIRST_LINKS = 1024
 MOST_LINKS = 65_536
 
 
@@ -94,7 +96,7 @@ def new_search(graph: Graph, beam: float, lattice_beam: float, word_penalty: flo
         instances=np.empty(instances, INSTANCE),
         has_instance=np.zeros(len(graph.arcs), np.bool_),
         exits=np.empty(instances, EXIT),
-        arrivals=np.full(len(graph.nodes), np.array((DEAD, ROOT), TOKEN)),
+        arrivals=_NO_ARRIVAL.repeat(len(graph.nodes)),
         reached=np.empty(instances, np.int32),
         links=np.empty(links, LINK),
         renumbered=np.empty(links, np.int32),

@@ -38,14 +38,11 @@ def decode_frame(search: Search, scorer: Scorer) -> None:
     """Needs room for one link an instance: see `lattice.make_room`."""
     search.frame += 1
     beam = np.float32(search.beam * search.narrowing)
-    _enter_arcs(search, beam)
-
-    best = DEAD
-    for instance in search.instances[: search.instance_count]:
-        _pass_tokens(search, instance)
-        score, link = _emit(search, instance, scorer)
-        if score > best:
-            best, search.best_arc, search.best_link = score, instance.arc, int(link)
+    old_count = search.instance_count
+    best = _advance_instances(search, 0, scorer, DEAD)
+    # The best can only rise, so a token that would start below this cutoff would be pruned anyway.
+    _enter_arcs(search, scorer, beam, best - beam)
+    best = _advance_instances(search, old_count, scorer, best)
     if best > DEAD:
         search.best_score += float(best)
         search.ceiling += acoustic.yardstick(scorer)
@@ -73,6 +70,27 @@ def finish_words(search: Search, penalty: float) -> None:
 
 
 @step
+def _advance_instances(search: Search, first: int, scorer: Scorer, best: np.float32) -> np.float32:
+    """Move and score the tokens of the instances from `first` on. Returns the new best score."""
+    for instance in search.instances[first : search.instance_count]:
+        _pass_tokens(search, instance)
+        score, link = _emit(search, instance, scorer)
+        if score > best:
+            best, search.best_arc, search.best_link = score, instance.arc, int(link)
+    return best
+
+
+@step
+def _first_frame_score(search: Search, arc: np.record, scorer: Scorer) -> np.float32:
+    """Of the best token that would enter `arc` at this frame."""
+    hmm, best = search.graph.hmms[arc.hmm], DEAD
+    for state in search.graph.states[hmm.first_state :][: hmm.entry_reach]:
+        if state.enter > DEAD:
+            best = max(best, state.enter + acoustic.score(scorer, state.mixture))
+    return _entry_score(search, arc) + best
+
+
+@step
 def _entry_score(search: Search, arc: np.record) -> np.float32:
     penalty = np.float32(0 if arc.word == NO_WORD else search.word_penalty)
     score: np.float32 = search.arrivals[arc.source].score + arc.weight - penalty
@@ -80,13 +98,15 @@ def _entry_score(search: Search, arc: np.record) -> np.float32:
 
 
 @step
-def _enter_arcs(search: Search, beam: np.float32) -> None:
+def _enter_arcs(search: Search, scorer: Scorer, beam: np.float32, cutoff: np.float32) -> None:
     """Give an instance to each arc that a token is about to enter."""
     graph, crowded = search.graph, False
     for node in search.reached[: search.reached_count]:
         for index in range(graph.nodes[node].first_arc, graph.nodes[node].end_arc):
             arc = graph.arcs[index]
             if search.has_instance[index] or search.arrivals[node].score + arc.weight <= -beam:
+                continue
+            if _first_frame_score(search, arc, scorer) <= cutoff:
                 continue
             end = search.token_count + graph.hmms[arc.hmm].size
             if end > graph.capacity:
