@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -48,8 +47,7 @@ class Recognizer:
         self.model = model
         self.acoustics = prepare_acoustics(model.mixtures, model.background)
         self.grammars = GrammarCache()
-        self.compiler: Callable[[GrammarKey], CompiledGrammar] = partial(compile_grammar, model)
-        """Called for a grammar that is not in the cache."""
+        self.grammars.keep(self.grammar_key(_STREAM_DEFAULTS))
         self.placeholder_front_end = new_front_end(model.front_end, MIN_SAMPLE_RATE, SCALED_FLOATS)
         """Stands in, and is never run, until a stream knows the format of its audio."""
 
@@ -160,7 +158,7 @@ class Recognizer:
         """The grammar that `options` ask for, from the cache if it is there."""
         key = self.grammar_key(options)
         if not (compiled := self.grammars.get(key)):
-            self.grammars.put(key, compiled := self.compiler(key))
+            self.grammars.put(key, compiled := compile_grammar(self.model, key))
         return compiled
 
     def check_rate(self, rate: int) -> None:

@@ -25,6 +25,7 @@ class Worker:
         self.file_defaults = FileOptions().updated(settings.defaults)
         recognizer.warm_up()
         recognizer.compile(self.stream_defaults)
+        recognizer.grammars.keep(recognizer.grammar_key(self.stream_defaults))
         self.ledger = Ledger(books.claim_page(), settings.log_words)
         self.lag, self.spare_time = LagMonitor(), SpareTime()
         processes = settings.upload_processes or max(usable_cores() // settings.workers, 1)

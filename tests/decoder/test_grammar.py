@@ -1,16 +1,24 @@
 import math
 import re
+import tracemalloc
+from functools import reduce
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.costly_grammars import options_of
+from digitstream import Recognizer
 from digitstream.errors import GrammarError
 from digitstream.grammar.cache import GrammarCache
 from digitstream.grammar.compiler import GrammarKey, compile_grammar
 from digitstream.grammar.numbers import number_digits, passes_luhn
-from digitstream.search.graph import SPOKEN
+from digitstream.model.hmm import Hmm
+from digitstream.options import DecodingOptions
+from digitstream.search.graph import ARC, MOST_TOKENS, SPOKEN, build_graph
+from tests.decoder.reference import random_hmm
 from tests.support import PIN, finals, hear, sample
 
 WORDS = {"a": "one", "b": "two", "c": "six"}
@@ -224,11 +232,77 @@ def test_a_bad_grammar_is_refused_with_the_cause(recognizer, grammar, cause):
 
 
 def test_the_cache_drops_the_grammar_used_longest_ago(recognizer):
-    cache, keys = (
-        GrammarCache(most_bytes=500_000),
-        [GrammarKey(f"digits?length={n}", (), True) for n in range(1, 9)],
-    )
-    for key in keys:
-        cache.put(key, compile_grammar(recognizer.model, key))
-        cache.get(keys[0])
-    assert [key for key in keys if cache.get(key)] == [keys[0], *keys[-2:]]
+    cache, grammar = GrammarCache(most_bytes=2**20), compiled(recognizer, "digits")
+    kept, used, *others = [GrammarKey(f"grammar {n}", (), True) for n in range(40)]
+    cache.keep(kept)
+    for key in (kept, used, *others):
+        cache.put(key, grammar)
+        cache.get(used)
+    left = [key for key in others if cache.get(key)]
+    assert cache.get(kept) and cache.get(used)
+    assert 1 < len(left) < 16
+    assert left == others[-len(left) :]
+
+
+def test_large_grammars_do_not_push_out_the_default(recognizer):
+    fresh = Recognizer(recognizer.model)
+    default = fresh.compile(DecodingOptions())
+    for n in range(70):
+        fresh.grammars.put(GrammarKey(str(n) * 400_000, (), True), default)
+    assert fresh.grammars.get(GrammarKey("0" * 400_000, (), True)) is None
+    assert fresh.compile(DecodingOptions()) is default
+
+
+def test_long_pronunciations_take_memory_in_proportion(recognizer):
+    options = options_of("a loop of words with 8 pronunciations of 64 phones", 30)
+    compiled(recognizer, "yes | no")
+    tracemalloc.start()
+    grammar = recognizer.compile(DecodingOptions().updated(options))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(grammar.graph.states) > 30 * 8 * 64
+    assert peak < 1_000 * len(grammar.graph.states)
+
+
+@pytest.mark.parametrize(
+    ("family", "size", "cause"),
+    [
+        ("a loop of words with 8 pronunciations of 64 phones", 400, "too large"),
+        ("a loop of tagged branches", 1_000, "tagged in more than 64 ways"),
+        ("a loop of tagged branches", 20_000, "too large"),
+        ("a loop of words", 5_001, "5,001 different words"),
+        ("optional words in a row", 3_000, "too large"),
+    ],
+)
+def test_a_costly_grammar_is_refused(recognizer, family, size, cause):
+    with pytest.raises(GrammarError, match=cause):
+        recognizer.compile(DecodingOptions().updated(options_of(family, size)))
+
+
+def test_too_many_states_at_one_point_are_refused():
+    hmm, arcs = Hmm.left_to_right(range(100)), np.zeros(MOST_TOKENS // 100 + 1, ARC)
+    assert build_graph(arcs[1:], np.zeros(1), np.zeros(1), [hmm]).capacity == MOST_TOKENS
+    with pytest.raises(GrammarError, match="too wide to search"):
+        build_graph(arcs, np.zeros(1), np.zeros(1), [hmm])
+
+
+def test_line_ends_cost_nothing(recognizer):
+    # With a pattern that backtracks, this takes hours.
+    grammar = compiled(recognizer, "yes" + "\n" * 490_000 + "no")
+    assert set(grammar.grammar.answers.words) == {"yes", "no"}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_joined_hmms_give_each_length_the_chance_that_their_parts_do(seed):
+    def lengths(hmm):
+        """The chance of leaving after each number of frames."""
+        steps = (np.linalg.matrix_power(hmm.transitions, n + 1) for n in range(12))
+        return np.array([matrix[0, -1] for matrix in steps])
+
+    parts = [random_hmm(random) for random in np.random.default_rng(seed).spawn(3)]
+    assert lengths(Hmm.in_parallel(parts)) == pytest.approx(sum(map(lengths, parts)))
+    tee = parts[seed % 3].transitions.copy()
+    tee[0, -1] = 0.3
+    parts[seed % 3] = Hmm(parts[seed % 3].states, tee)
+    expected = reduce(np.convolve, map(lengths, parts))[:12]
+    assert lengths(Hmm.in_series(parts)) == pytest.approx(expected)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from digitstream import Recognizer
 from digitstream.errors import DigitstreamError, ModelError
 from digitstream.model.file import BUNDLED, FORMAT, load_model, save_model
+from digitstream.model.hmm import Hmm
 from digitstream.samples import SAMPLES
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1.npz"
@@ -48,6 +49,8 @@ def test_saving_loses_nothing(tmp_path, original):
 
 def parts(value):
     """A model as plain values that can be compared."""
+    if isinstance(value, Hmm):
+        return parts((value.states, value.transitions))
     if is_dataclass(value):
         return type(value), [parts(getattr(value, field.name)) for field in fields(value)]
     if isinstance(value, list | dict):

@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from digitstream.arrays import Records, Vector
-from digitstream.errors import GrammarError
 from digitstream.grammar.automaton import Automaton
 from digitstream.grammar.budget import Budget
 from digitstream.grammar.parse import Grammar, parse_grammar
-from digitstream.grammar.vocabulary import vocabulary_of
-from digitstream.lexicon import parse_lexicon
+from digitstream.grammar.vocabulary import read_pronunciations, vocabulary_of
 from digitstream.model.header import Calibration
 from digitstream.model.hmm import Hmm
 from digitstream.model.model import Model
@@ -56,7 +54,7 @@ class CompiledGrammar:
 def compile_grammar(model: Model, key: GrammarKey) -> CompiledGrammar:
     header = model.header
     budget = Budget()
-    given = parse_lexicon("\n".join(key.pronunciations), "pronunciations", GrammarError)
+    given = read_pronunciations(key.pronunciations, budget)
     grammar = parse_grammar(
         key.grammar, vocabulary_of(model, given), budget, key.wrappers, key.rejecting
     )

@@ -1,10 +1,10 @@
 """The weighted subset construction, which makes sentences share their common beginnings."""
 
-import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class _Draft:
     looping: set[int] = field(default_factory=set)
 
 
-def determinised(sketch: Sketch, most_ways: float = math.inf) -> Automaton:
+def determinised(sketch: Sketch, most_ways: int | None = None) -> Automaton:
     """Arcs from one node have the same word only if their marks differ, or within weighted loops.
 
     It is refused if some words can take more than `most_ways` paths through the sketch.
@@ -42,12 +42,9 @@ def determinised(sketch: Sketch, most_ways: float = math.inf) -> Automaton:
             draft.any_speech.add(source)
         if not sketch.looping.isdisjoint(reachable):
             draft.looping.add(source)
+        if most_ways:
+            _check_ways(sketch, reachable, most_ways)
         for (word, marks), targets in _moves(sketch, reachable).items():
-            if len(targets) > most_ways:
-                raise GrammarError(
-                    f"the grammar is too ambiguous: {word!r:.40} can be tagged in more than"
-                    f" {most_ways} ways at one point"
-                )
             for weight, following in _weigh(sketch, targets):
                 target = numbers.setdefault(following, len(subsets))
                 if target == len(subsets):
@@ -69,6 +66,16 @@ def _closure(sketch: Sketch, subset: _Subset) -> dict[int, _Way]:
                 reachable[target] = weight + more_weight, marks + more_marks
                 pending.append(target)
     return reachable
+
+
+def _check_ways(sketch: Sketch, reachable: dict[int, _Way], most_ways: int) -> None:
+    moves = [words for node in reachable for words, _ in sketch.moves.get(node, ())]
+    for word, ways in Counter(chain(*moves)).items() if len(moves) > most_ways else ():
+        if ways > most_ways:
+            raise GrammarError(
+                f"the grammar is too ambiguous: {word!r:.40} can be tagged in more than"
+                f" {most_ways} ways at one point"
+            )
 
 
 def _moves(sketch: Sketch, reachable: dict[int, _Way]) -> dict[tuple[str, Marks], dict[int, float]]:

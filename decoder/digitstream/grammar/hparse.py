@@ -6,7 +6,7 @@ from digitstream.errors import GrammarError
 from digitstream.grammar.expression import Reference, Rules
 from digitstream.grammar.sketch import Expression, check_nesting
 from digitstream.grammar.spelling import Speller
-from digitstream.grammar.syntax import Node, combined, label, parse_tree, place
+from digitstream.grammar.syntax import Node, combined, label, parse_tree
 from digitstream.htk.strings import unescape
 
 _SYNTAX = r"""
@@ -15,13 +15,12 @@ rule: RULE_NAME "=" choice ";"
 
 ?choice: sequence ("|" sequence)*
 ?sequence: item+
-?item: WORD | VARIABLE | CONTEXT_LOOP | "(" choice ")"
+?item: WORD | VARIABLE | "(" choice ")"
      | "[" choice "]" -> optional | "{" choice "}" -> any_number | "<" choice ">" -> one_or_more
 
 NAME: /(\\.|[^\s{}\[\]<>|=$();*\/\\])+/
 RULE_NAME.2: "$" NAME /(?=\s*=)/
 VARIABLE: "$" NAME
-CONTEXT_LOOP: "<<"
 WORD: NAME
 %ignore /\s+/
 %ignore /\/\*.*?\*\//s
@@ -29,6 +28,8 @@ WORD: NAME
 
 
 def read_hparse(text: str, speller: Speller) -> Expression:
+    if "<<" in text:
+        raise GrammarError("HParse's context-sensitive loops, << >>, are not supported")
     rules = Rules()
 
     def expression(node: Node, depth: int = 0) -> Expression:
@@ -47,8 +48,6 @@ def read_hparse(text: str, speller: Speller) -> Expression:
 
 
 def _word(token: Token, speller: Speller) -> Expression:
-    if token.type == "CONTEXT_LOOP":
-        raise GrammarError(f"{place(token)}: context-sensitive loops, << >>, are not supported")
     try:
         # HParse too drops the external name that may follow a per cent sign.
         return speller.label(unescape(token.partition("%")[0]))

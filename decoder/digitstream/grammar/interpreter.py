@@ -12,7 +12,7 @@ from digitstream.events import Cause, Value
 from digitstream.grammar.automaton import Automaton, Mark, Marks
 from digitstream.grammar.builtins.base import BuiltIn, RefusalError
 from digitstream.grammar.meaning import Meaning
-from digitstream.grammar.numbers import whole_number
+from digitstream.grammar.numbers import number_digits, whole_number
 from digitstream.words import UNKNOWN
 
 _MOST_PATHS = 4
@@ -115,7 +115,7 @@ class Interpreter:
                 rank = round(path.weight, 3), -len(notes.built_ins)
                 readings.insert(0, (rank, self._meaning(notes)))
         if not readings:
-            return self.refusal(words, cause)
+            return self.refusal(words, "too_long" if self._overruns(words) else cause)
         best, meaning = max(readings, key=lambda reading: reading[0])
         if best[1] and any(rank == best and rival.gist != meaning.gist for rank, rival in readings):
             return self.refusal(words, "unsure")
@@ -123,6 +123,11 @@ class Interpreter:
 
     def refusal(self, words: Sequence[str], cause: Cause) -> Meaning:
         return Meaning(_text(words), whole_number(words, self.digit_words), cause=cause)
+
+    def _overruns(self, words: Sequence[str]) -> bool:
+        """A word such as "twenty" can take a number from too short to too long."""
+        most = self.built_ins[0].most_digits if len(self.built_ins) == 1 else None
+        return bool(most and len(number_digits(words)) > most)
 
     def _paths(self, words: Sequence[str]) -> tuple[list[_Path], Cause]:
         """The best few that take all the words, best first; and the cause if there are none."""

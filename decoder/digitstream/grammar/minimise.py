@@ -21,7 +21,7 @@ def minimised(automaton: Automaton) -> Automaton:
         if len(first) == classes:
             return _merged(automaton, np.sort(first), first[group])
         classes = len(first)
-        futures = _mixed(labels + signatures[target])
+        futures = _mixed(labels + _mixed(signatures)[target])
         np.add.at(signatures, source, futures)
         signatures = _mixed(signatures)
     return _merged(automaton, np.arange(size), np.arange(size))
@@ -34,6 +34,7 @@ def _bits(weights: np.ndarray) -> np.ndarray:
 
 def _mixed(values: np.ndarray) -> np.ndarray:
     """SplitMix64's hash. Sums of these tell sets of arcs apart."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
     values = (values ^ values >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     values = (values ^ values >> 27) * np.uint64(0x94D049BB133111EB)
     mixed: np.ndarray = values ^ values >> 31

@@ -8,7 +8,7 @@ import numpy as np
 
 from digitstream.arrays import Flags
 from digitstream.grammar.automaton import Automaton, as_spelt
-from digitstream.grammar.budget import Budget
+from digitstream.grammar.budget import Budget, without_cycle_collection
 from digitstream.grammar.determinise import determinised
 from digitstream.grammar.formats import read_grammar
 from digitstream.grammar.interpreter import Interpreter
@@ -23,6 +23,7 @@ from digitstream.words import UNKNOWN
 
 MAX_WAYS = 64
 """To tag one word. It bounds the time that interpreting a sentence takes."""
+_STEPS_A_PHONE = 12
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Grammar:
         return not sentences.ends_at(resumed)
 
 
+@without_cycle_collection()
 def parse_grammar(
     source: str | Sequence[str],
     vocabulary: Vocabulary,
@@ -120,7 +122,8 @@ def parse_grammar(
     if wrapped and vocabulary.open_english:
         wrappers = Wrappers.suiting(answers, rejecting)
     automaton = wrappers.around(answers)
-    budget.spend(len(automaton.arc_word) // 4)
+    phones = sum(len(way) for word in automaton.words for way in vocabulary.pronunciations(word))
+    budget.spend(len(automaton.arc_word) // 2 + _STEPS_A_PHONE * phones)  # For the search graph.
     goes_on = np.zeros(len(automaton.final_weight), np.bool_)
     is_one_built_in = name == str(source).strip()
     is_brisk = is_one_built_in and any(built_in.brisk for built_in in interpreter.built_ins)

@@ -98,7 +98,7 @@ class Speller:
         is_number = 1 < len(digits) <= 12 and digits.isascii() and digits[0] != "0" and is_quantity
         if not is_number or not self.vocabulary.open_english:
             return by_digits
-        self.budget.spend(20)
+        self.budget.spend(45)
         ways = [Series(by_digits), _cardinal(int(digits))]
         if len(digits) in (3, 4):
             ways.append(series(*number_words(int(digits[:-2])), *pair_words(digits[-2:])))

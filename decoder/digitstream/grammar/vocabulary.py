@@ -3,8 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from digitstream.lexicon import Lexicon
+from digitstream.errors import GrammarError
+from digitstream.grammar.budget import Budget
+from digitstream.lexicon import Lexicon, Pronunciation, parse_lexicon
 from digitstream.model.model import Model
+
+_STEPS_A_LINE = 10
+_LONGEST_LINE = 1_000
 
 
 class Vocabulary(NamedTuple):
@@ -13,11 +18,19 @@ class Vocabulary(NamedTuple):
     words: Sequence[str]
     """The model's own."""
     digit_words: Mapping[str, str]
-    pronunciations: Callable[[str], object]
+    pronunciations: Callable[[str], Sequence[Pronunciation]]
     """Empty for a word that cannot be said."""
     silent_words: Sequence[str] = ()
     open_english: bool = False
     """Whether any English word can join a grammar, and compete evenly with the rest."""
+
+
+def read_pronunciations(lines: Sequence[str], budget: Budget) -> Lexicon:
+    text = "\n".join(lines)
+    budget.spend(len(text) // 2 + _STEPS_A_LINE * text.count("\n"))
+    if any(len(line) > _LONGEST_LINE for line in text.splitlines()):
+        raise GrammarError(f"a line of pronunciations is longer than {_LONGEST_LINE:,} characters")
+    return parse_lexicon(text, "pronunciations", GrammarError)
 
 
 def vocabulary_of(model: Model, given: Lexicon) -> Vocabulary:

@@ -1,7 +1,6 @@
 """From a dictionary's phones to a model's HMMs, by the rules with which HVite builds networks."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from digitstream.errors import DataError
@@ -60,4 +59,4 @@ def with_chance(hmm: Hmm, probability: float) -> Hmm:
     """Entered with that probability, as the first HMM of a less likely pronunciation is."""
     transitions = hmm.transitions.copy()
     transitions[0] *= probability
-    return replace(hmm, transitions=transitions)
+    return Hmm(hmm.states, transitions)

@@ -105,5 +105,5 @@ class Model:
             row = [-1, *(phones.index(name) if name in phones else -1 for name in names), -1]
             for i, (left, phone, right) in enumerate(zip(row, row[1:], row[2:], strict=False)):
                 if phone >= 0:
-                    parts[i] = Hmm(self.triphones[phone, left, right], parts[i].transitions)
+                    parts[i] = Hmm(self.triphones[phone, left, right], parts[i].moves)
         return Hmm.in_series(parts)

@@ -5,12 +5,14 @@ grammar of ten thousand sentences costs little more than one of ten.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated
 
 import numpy as np
 
 from digitstream.arrays import Records, Vector, record
 from digitstream.compiled.struct import Struct
+from digitstream.errors import GrammarError
 from digitstream.model.hmm import Hmm
 
 SILENT, GARBAGE, SPOKEN = range(3)
@@ -58,7 +60,11 @@ class Graph(Struct):
     """The most tokens that a stream keeps."""
 
 
+_MOVE = record(source=np.int32, target=np.int32, chance=np.float64)
+
 _USUAL_CAPACITY = 4096
+MOST_TOKENS = 200_000
+"""It bounds both a stream's memory and the work of a frame."""
 
 
 def build_graph(arcs: Records, stop: Vector, progress: np.ndarray, hmms: Sequence[Hmm]) -> Graph:
@@ -68,54 +74,63 @@ def build_graph(arcs: Records, stop: Vector, progress: np.ndarray, hmms: Sequenc
     nodes["first_arc"], nodes["end_arc"] = bounds[:-1], bounds[1:]
     nodes["stop"], nodes["progress"] = stop, progress
 
-    table, states, jumps = np.zeros(len(hmms), HMM), [], []
-    state_count = jump_count = 0
-    for index, hmm in enumerate(hmms):
-        own_states, own_jumps = _tabulate(hmm)
-        table[index] = (
-            state_count,
-            len(hmm),
-            jump_count,
-            jump_count + len(own_jumps),
-            np.flatnonzero(own_states["enter"] > -np.inf).max(initial=0) + 1,
-            (own_jumps["target"] - own_jumps["source"]).max(initial=1),
-            np.argmax(own_states["leave"] > -np.inf),
+    sizes = np.array([len(hmm) for hmm in hmms])
+    arc_sizes = sizes[arcs["hmm"]]
+    widest_node = int(np.bincount(arcs["source"], arc_sizes).max())
+    if widest_node > MOST_TOKENS:
+        raise GrammarError(
+            f"the grammar is too wide to search: the words that can come at one point have"
+            f" {widest_node:,} HMM states between them; at most {MOST_TOKENS:,}"
         )
-        states.append(own_states)
-        jumps.append(own_jumps)
-        state_count, jump_count = state_count + len(hmm), jump_count + len(own_jumps)
-
-    arc_sizes = table["size"][arcs["hmm"]]
-    widest_node = np.bincount(arcs["source"], arc_sizes).max()
+    table, states, jumps = _tabulate(hmms, sizes)
     return Graph(
         nodes=nodes,
         arcs=arcs,
         hmms=table,
-        states=np.concatenate(states, dtype=STATE),
-        jumps=np.concatenate(jumps, dtype=JUMP),
-        capacity=int(min(arc_sizes.sum(), max(_USUAL_CAPACITY, 3 * widest_node))),
+        states=states,
+        jumps=jumps,
+        capacity=int(min(arc_sizes.sum(), max(_USUAL_CAPACITY, 3 * widest_node), MOST_TOKENS)),
     )
 
 
-def _tabulate(hmm: Hmm) -> tuple[Records, Records]:
-    with np.errstate(divide="ignore"):
-        weights = np.log(hmm.transitions)
-    within = weights[1:-1, 1:-1]
-    states = np.zeros(len(hmm), STATE)
-    states["mixture"] = hmm.states
-    states["enter"], states["leave"] = weights[0, 1:-1], weights[1:-1, -1]
-    states["stay"], states["advance"] = within.diagonal(), [*within.diagonal(1), -np.inf]
+def _tabulate(hmms: Sequence[Hmm], sizes: np.ndarray) -> tuple[Records, Records, Records]:
+    """The rows of all HMMs, states and jumps."""
+    moves = np.fromiter(chain.from_iterable(hmm.moves for hmm in hmms), _MOVE)
+    owner = np.repeat(np.arange(len(hmms)), [len(hmm.moves) for hmm in hmms])
+    source, target, weights = moves["source"] - 1, moves["target"] - 1, np.log(moves["chance"])
+    enters, leaves, first = source < 0, target == sizes[owner], np.cumsum(sizes) - sizes
+    within = ~enters & ~leaves
 
-    exits = np.flatnonzero(states["leave"] > -np.inf)
-    entries = np.flatnonzero(states["enter"] > -np.inf)
-    index = np.arange(len(hmm))
-    last = exits[np.minimum(np.searchsorted(exits, index), len(exits) - 1)]
-    first = entries[np.searchsorted(entries, index, side="right") - 1]
-    states["remaining"] = np.abs(last - index) / (np.abs(last - first) + 1)
+    states = np.zeros(sizes.sum(), STATE)
+    states["mixture"] = np.concatenate([hmm.states for hmm in hmms])
+    for field, chosen, state in (
+        ("enter", enters & ~leaves, target),
+        ("stay", within & (target == source), source),
+        ("advance", within & (target == source + 1), source),
+        ("leave", leaves & ~enters, source),
+    ):
+        states[field] = -np.inf
+        states[field][(first[owner] + state)[chosen]] = weights[chosen]
 
-    source, target = np.nonzero(within > -np.inf)
-    unusual = (target != source) & (target != source + 1)
+    index = np.arange(len(states))
+    entries, exits = index[states["enter"] > -np.inf], index[states["leave"] > -np.inf]
+    last_entry = entries[entries.searchsorted(first + sizes) - 1]
+    last_exit = exits[exits.searchsorted(first + sizes) - 1]
+    end = exits[exits.searchsorted(np.minimum(index, np.repeat(last_exit, sizes)))]
+    start = entries[entries.searchsorted(index, side="right") - 1]
+    start = np.clip(start, np.repeat(first, sizes), np.repeat(last_entry, sizes))
+    states["remaining"] = np.abs(end - index) / (np.abs(end - start) + 1)
+
+    unusual = within & (target != source) & (target != source + 1)
     jumps = np.zeros(np.count_nonzero(unusual), JUMP)
     jumps["source"], jumps["target"] = source[unusual], target[unusual]
-    jumps["weight"] = within[source[unusual], target[unusual]]
-    return states, jumps
+    jumps["weight"] = weights[unusual]
+
+    table = np.ones(len(hmms), HMM)
+    bounds = np.searchsorted(owner[unusual], np.arange(len(hmms) + 1))
+    table["first_state"], table["size"] = first, sizes
+    table["first_jump"], table["end_jump"] = bounds[:-1], bounds[1:]
+    table["entry_reach"] = last_entry - first + 1
+    table["first_exit"] = exits[exits.searchsorted(first)] - first
+    np.maximum.at(table["longest_step"], owner[unusual], jumps["target"] - jumps["source"])
+    return table, states, jumps

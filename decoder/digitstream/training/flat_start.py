@@ -1,7 +1,6 @@
 """A first model, from nothing but recordings and their words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -98,7 +97,7 @@ def _with_skip(hmm: Hmm) -> Hmm:
     """Three frames of 20 ms are too long for a quick phone, so its middle can be left out."""
     transitions = hmm.transitions.copy()
     transitions[1, 2:4] = transitions[1, 2] * np.array([1 - _SKIP, _SKIP])
-    return replace(hmm, transitions=transitions)
+    return Hmm(hmm.states, transitions)
 
 
 def _loud(clip: Clip, design: FrontEndDesign) -> Flags:

@@ -64,6 +64,7 @@ class Alphanumeric(BuiltIn):
         # An example may follow any character here: a node for each letter would cost 26 times as
         # much, and the example says more of the letter than the letter does.
         steps = {
+            "start": [*others, Step(UNITS, "between", 1)],
             "between": [*others, Step(UNITS, "between", 1), Step(("as",), "as", 0, weight=RARE)],
             "tens": [*others, Step(UNITS, "between", 0)],
             "double": [

@@ -33,6 +33,7 @@ class BuiltIn:
     brisk = False
     """Whether more words are unlikely to change an answer, so that nobody need wait for them."""
     has_checksum = False
+    most_digits: int | None = None
 
     def __init__(self, parameters: Parameters) -> None:
         pass

@@ -41,7 +41,7 @@ class Counted:
             for step in self.steps[mode]:
                 total = count + step.characters
                 fits = set(self.pattern[count:total]) <= set(step.kinds)
-                if not fits or not 0 < total <= (longest or total):
+                if not fits or total > (longest or total):
                     continue
                 place = step.mode, total if longest else min(total, shortest)
                 if place not in nodes:

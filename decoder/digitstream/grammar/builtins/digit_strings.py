@@ -77,6 +77,7 @@ class Digits(BuiltIn):
 
     def __init__(self, parameters: Parameters) -> None:
         self.lengths = Lengths(parameters)
+        self.most_digits = self.lengths.longest
         self.one_answer = self.has_checksum = has_switch(parameters, "checksum", "luhn")
 
     def sentences(self, speller: Speller) -> Expression:
@@ -110,6 +111,7 @@ class Phone(BuiltIn):
 
     def __init__(self, parameters: Parameters) -> None:
         self.lengths = Lengths(parameters, _SHORTEST_PHONE)
+        self.most_digits = self.lengths.longest
 
     def sentences(self, speller: Speller) -> Expression:
         number = series(optional(Weighted(series("area code"), RARE)), _groups(self.lengths))
