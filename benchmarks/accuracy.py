@@ -14,12 +14,11 @@ from digitstream.cli.arguments import load_recognizer
 from digitstream.cli.table import table
 from digitstream.plotting import new_figure
 from digitstream.recognizer import Recognizer
-from digitstream.training.augment import decibels, lose_packets, telephone
+from digitstream.training.augment import decibels, telephone
 from digitstream.training.examples import RATE, Clip
 from recipes.english.corpus import Corpus, source
-from recipes.english.trials import Joiner, changed, digits_of, in_noise
+from recipes.english.trials import changed, digits_of, in_noise
 
-_STRINGS = 300
 _ALMOST_NO_THRESHOLD = 1e-4
 
 
@@ -46,7 +45,7 @@ def main(
     sounds = [Clip(to_pcm(noise), ()) for noise in noises]
     sentences = [clip for clip in other if len(clip.words) > 1]
 
-    headings: tuple[str, ...] = (
+    headings = (
         "Word errors, no rejection",
         "digitstream",
         "Growth",
@@ -62,11 +61,7 @@ def main(
         ours = share(answer(recognizer, clip).transcript.text for clip in clips)
         theirs = share(peer.recognise([prepared(clip.samples)]) for clip in clips)
         rows.append((f"{name} that yield a digit", ours, theirs))
-    print(table(("Default settings", "digitstream", "PocketSphinx tidigits"), rows), end="\n\n")
-    headings = "Digits", "Packet loss", "Accepted, right", "Accepted, wrong", "Rejected"
-    print(
-        table((*headings, "Accepted: mean confidence, share right"), _strings(recognizer, digits))
-    )
+    print(table(("Default settings", "digitstream", "PocketSphinx tidigits"), rows))
     if plot:
         _draw_trade_off(recognizer, digits, words, plot)
 
@@ -120,33 +115,6 @@ def _rejection(recognizer: Recognizer, clips: list[Clip]) -> Iterator[tuple[str,
     yield "Matches that are right", share(correct[matched]), ""
     yield "Matches with confidence of 0.9 or more", share(sure[matched]), ""
     yield "of them, right", share(correct[sure]), ""
-
-
-def _strings(recognizer: Recognizer, clips: list[Clip]) -> Iterator[tuple[object, ...]]:
-    random = np.random.default_rng(1)
-    joiner = Joiner(recognizer.model, clips, random)
-    for length in (4, 10, 16):
-        clean = [joiner.string(length) for _ in range(_STRINGS)]
-        lossy = changed(clean, lambda samples: lose_packets(samples, 0.03, random))
-        for loss, strings in (("none", clean), ("3%", lossy)):
-            answers = [answer(recognizer, clip) for clip in strings]
-            accepted = np.array([transcript.status == "match" for transcript, _ in answers])
-            right = np.array(
-                [
-                    a.transcript.digits == digits_of(c.words)
-                    for a, c in zip(answers, strings, strict=True)
-                ]
-            )
-            confidence = np.array([confidence for _, confidence in answers])[accepted].mean()
-            calibration = f"{confidence:.3f}, {right[accepted].mean():.3f}"
-            yield (
-                length,
-                loss,
-                share(right),
-                share(accepted & ~right),
-                share(~accepted),
-                calibration,
-            )
 
 
 def _draw_trade_off(

@@ -32,7 +32,7 @@ _SCALARS = {int: (types.int64, ctypes.c_int64), float: (types.float64, ctypes.c_
 def address_of(array: np.ndarray) -> int:
     """Of a contiguous array. A buffer gives it in a third of the time that `.ctypes` takes."""
     if array.size and array.flags.writeable and not array.dtype.names:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
     return array.ctypes.data
 
 
@@ -89,7 +89,8 @@ class Struct:
 
     def __init__(self, **values: Any) -> None:
         # A stream makes a dozen structs, so all fields are packed in one go.
-        values, words, kept = self._defaults | values, [], vars(self)
+        values, kept = self._defaults | values, vars(self)
+        words: list[float] = []
         if values.keys() != self._references.keys():
             misfits = sorted(values.keys() ^ self._references.keys())
             raise TypeError(f"{type(self).__name__}: unknown or missing fields {misfits}")

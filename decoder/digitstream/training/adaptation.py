@@ -38,8 +38,15 @@ def adapt(
             adapted,
             lambda step: examples[step % batches :: batches],
             model.words,
-            Schedule(steps=max(_DISCRIMINATIVE_STEPS, batches)),
+            _schedule(model, max(_DISCRIMINATIVE_STEPS, batches)),
             report,
         )
     provenance = {"adapted_from": model.header.name, "adaptation_recordings": len(examples)}
     return adapted.with_header(provenance=model.header.provenance | provenance)
+
+
+def _schedule(model: Model, steps: int) -> Schedule:
+    if not model.mixtures.is_linear:
+        return Schedule(steps)
+    # A network's scores need no scaling, and its shared variances are what makes them cheap.
+    return Schedule(steps, acoustic_scale=1.0, rate=0.005, keeps_variances=True)

@@ -38,6 +38,7 @@ class Schedule:
     """The largest step of a mean, in standard deviations."""
     garbage_penalty: float = 10.0
     fixed_states: int = 0
+    keeps_variances: bool = False
 
 
 def train_discriminatively(
@@ -53,7 +54,7 @@ def train_discriminatively(
     classes = np.zeros(len(model.mixtures), np.int32)
     for index, name in enumerate(model.hmms):
         classes[np.concatenate(model.states_of(name))] = index
-    ascent = _Ascent(model.mixtures, variance_floor(model, batch(0)))
+    ascent = _Ascent(model.mixtures, variance_floor(model, batch(0)), schedule.keeps_variances)
 
     def gradient(job: tuple[Gaussians, int]) -> Statistics:
         gaussians, examples = job[0], batch(job[1])
@@ -120,8 +121,8 @@ def _merge(occupancy: Records, sums: Matrix) -> int:
 class _Ascent:
     """Adam (Kingma and Ba, 2015) over log weights, means in deviations, and log variances."""
 
-    def __init__(self, mixtures: Mixtures, floor: Vector) -> None:
-        self.mixtures = mixtures
+    def __init__(self, mixtures: Mixtures, floor: Vector, keeps_variances: bool) -> None:
+        self.mixtures, self._variance_rate = mixtures, np.float32(not keeps_variances)
         self._floor = np.minimum(floor, mixtures.variances)
         shape = len(mixtures.weights), 1 + 2 * mixtures.means.shape[1]
         self._velocity, self._energy = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
@@ -138,7 +139,7 @@ class _Ascent:
             old.offsets,
             weights / old.state_sums(weights)[old.owners],
             old.means + by_mean * np.sqrt(old.variances),
-            np.maximum(old.variances * np.exp(by_variance), self._floor),
+            np.maximum(old.variances * np.exp(self._variance_rate * by_variance), self._floor),
         )
 
     def _direction(self, gradient: Matrix) -> Matrix:
