@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digitstream.arrays import Records, Vector
+from digitstream.errors import GrammarError
 from digitstream.grammar.automaton import Automaton
 from digitstream.grammar.budget import Budget
 from digitstream.grammar.parse import Grammar, parse_grammar
