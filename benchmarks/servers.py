@@ -44,13 +44,15 @@ def resident_bytes(pid: int) -> int:
 
 
 @contextmanager
-def running(command: Sequence[str], env: Mapping[str, str] | None = None) -> Iterator[Server]:
-    """`command` must log its address, and answer at /healthz."""
+def running(
+    command: Sequence[str], env: Mapping[str, str] | None = None, health: str = "/healthz"
+) -> Iterator[Server]:
+    """`command` must log its address, and answer with JSON at `health`."""
     with NamedTemporaryFile(suffix=".log") as log:
         process = subprocess.Popen(command, stderr=log, env={**os.environ, **(env or {})})
         try:
             server = Server(process, Path(log.name))
-            _wait_until_ready(server)
+            _wait_until_ready(server, health)
             yield server
         finally:
             process.terminate()
@@ -65,13 +67,13 @@ def serving(*flags: str, env: Mapping[str, str] | None = None) -> Iterator[Serve
         yield server
 
 
-def _wait_until_ready(server: Server) -> None:
+def _wait_until_ready(server: Server, health: str) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline and server.process.poll() is None:
         if found := re.search(r"http://(127\.0\.0\.1:\d+)", server.log):
             server.address = found[1]
             with suppress(OSError):
-                server.get("/healthz")
+                server.get(health)
                 return
         time.sleep(0.01)
     raise RuntimeError(f"the server did not start:\n{server.log}")

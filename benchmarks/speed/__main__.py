@@ -7,17 +7,24 @@ from typing import Literal
 import cyclopts
 import numpy as np
 
-from benchmarks.speed import library, service
+from benchmarks.speed import dialects, library, service
 from digitstream.cli.arguments import load_recognizer, note
 from digitstream.cli.table import table
 from digitstream.corpus import read_corpus
 from digitstream.training.examples import load_clips
 
-Part = Literal["memory", "cpu", "scaling", "hour", "start", "uploads", "live"]
+Part = Literal[
+    "memory", "cpu", "scaling", "hour", "start", "uploads", "dialects", "live", "neighbours"
+]
 
 
 def main(
-    corpus: Path, *, only: tuple[Part, ...] = (), seconds: float = 10, plot: Path | None = None
+    corpus: Path,
+    *,
+    only: tuple[Part, ...] = (),
+    seconds: float = 10,
+    streams: int = 200,
+    plot: Path | None = None,
 ) -> None:
     """Time the bundled model, with default settings, on test-digits.tsv.
 
@@ -25,6 +32,8 @@ def main(
     ----------
     seconds
         The length of each load test.
+    streams
+        For `--only neighbours`, which `live` otherwise runs: half of the capacity.
     plot
         Draw the sweeps to this file.
     """
@@ -38,10 +47,12 @@ def main(
         "hour": lambda: library.one_hour(recognizer, clips),
         "start": service.start_up,
         "uploads": lambda: service.upload_scaling(speech),
+        "dialects": lambda: dialects.cpu_by_dialect(clips),
         "live": lambda: service.live(utterances, speech, seconds, plot),
+        "neighbours": lambda: service.neighbours(utterances, speech, seconds, streams),
     }
     rows = []
-    for part in only or parts:
+    for part in only or [part for part in parts if part != "neighbours"]:
         for row in parts[part]():
             note("== " + ": ".join(row))
             rows.append(row)

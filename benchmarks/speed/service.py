@@ -81,6 +81,15 @@ def live(
         figure.savefig(plot)
 
 
+def neighbours(
+    corpus: Sequence[Utterance], speech: np.ndarray, seconds: float, streams: int
+) -> Iterator[Row]:
+    with serving() as server:
+        time.sleep(SETTLE_SECONDS)
+        test = LoadTest(Plan(server.address, None, corpus, seconds, sample_rate=PEER_RATE))
+        yield from _beside_neighbours(test, streams, speech)
+
+
 def _beside_neighbours(test: LoadTest, streams: int, speech: np.ndarray) -> Iterator[Row]:
     plan, context = test.plan, multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, os.nice, (10,)) as pool:

@@ -5,16 +5,16 @@ only while a prompt is listening, and stops when we `set` its results.
 """
 
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic import BaseModel, ValidationError
 
 from digitstream.errors import DigitstreamError, OptionError
 from digitstream.events import Final, as_json
+from digitstream.keypad import END_KEY, MAX_KEYS
 from digitstream.options import StreamOptions
-from digitstream_server.asterisk_answer import Answer
+from digitstream_server.asterisk_results import Result, failure, for_keys, results_of
 from digitstream_server.commands import (
     Audio,
     Cancel,
@@ -24,9 +24,11 @@ from digitstream_server.commands import (
     Decoded,
     End,
     Interrupt,
+    Key,
     Report,
     Request,
     Start,
+    StartTimer,
 )
 from digitstream_server.dialect import Dialect
 from digitstream_server.errors import MessageError, error_message
@@ -45,8 +47,6 @@ _NEW_PROMPT_SECONDS = 1.0
 _STRAGGLING_BYTES = 640
 """A frame of the old prompt may follow the acknowledgement of its result."""
 _NBEST = 5
-_NO_GRAMMAR = Answer.failed("error", "bad_grammar")
-_READABLE = [field.name for field in fields(Answer)]
 
 
 class _Codec(BaseModel):
@@ -64,7 +64,7 @@ class AsteriskDialect(Dialect):
 
     def __init__(self) -> None:
         self._prompts = Prompts()
-        self._answer: Answer | None = None
+        self._answer: list[Result] | None = None
         """The latest prompt's, until the next one begins."""
         self._unacknowledged: str | None = None
         """The id of a result that Asterisk has yet to see. Until then its audio is of no use."""
@@ -74,7 +74,7 @@ class AsteriskDialect(Dialect):
         self._response: dict[str, object] = {}
         self._last_command: Request | None = None
         """The response is due once this has been carried out."""
-        self._wanted: list[str] = []
+        self._asked: Literal["for results", "about keys"] | None = None
         self._given_rate: object = None
         self._rate_is_open = self._lacks_grammar = False
 
@@ -84,7 +84,7 @@ class AsteriskDialect(Dialect):
 
     def start(self, options: StreamOptions) -> Start:
         self._given_rate = options.sample_rate
-        return Start(options)
+        return Start(options, partials=False)
 
     def read_audio(self, data: bytes, paused_seconds: float) -> list[Request]:
         self._response, commands = {}, []
@@ -104,7 +104,7 @@ class AsteriskDialect(Dialect):
                 self._unacknowledged = None
             return []
         self._response = {"response": message.get("request"), "id": message.get("id")}
-        self._wanted = []
+        self._asked = None
         try:
             request = _Request.model_validate(message)
         except ValidationError as error:
@@ -113,10 +113,17 @@ class AsteriskDialect(Dialect):
         match request.request, request.params:
             case "setup", dict(params):
                 commands = self._set_up(request.codecs, params)
+            case "set", {"dtmf": str(keys)}:
+                commands = self._take_keys(keys.removesuffix(END_KEY))
             case "set", dict(params):
                 commands = self._new_prompt(_options(params))
-            case "get", list(names):
-                commands = self._get(names)
+            case "get", ["results"]:
+                # If there is no answer yet, the dialplan has given up waiting for one.
+                self._asked = "for results"
+                commands = [Cancel() if self._answer else Interrupt()]
+            case "get", _:
+                # Asterisk crashes if the value of a setting reaches it after its timeout.
+                raise OptionError("only results can be read: use SPEECH_TEXT and SPEECH_GRAMMAR")
             case _:
                 raise MessageError("a request must be setup, set or get, with its params")
         self._last_command = commands[-1]
@@ -125,17 +132,14 @@ class AsteriskDialect(Dialect):
     def write(self, command: Command, reports: Sequence[Report]) -> list[str]:
         finals = self._prompts.answers(reports)
         if isinstance(command, Audio | Decoded | End):
-            return self._announce(finals)
+            is_news = not self._answer and (finals or self._lacks_grammar)
+            return [self._announce(self._take_answer(finals))] if is_news else []
         if finals and command is not self._closing:
-            self._answer, self._late_bytes = Answer.of(finals[0]), 0
+            self._take_answer(finals)
         if isinstance(command, Configure) and "grammar" in command.changes:
             self._lacks_grammar = Compiling() in reports
         # A slow grammar is acknowledged early. The audio waits for it, and none is lost.
-        if command is not self._last_command:
-            return []
-        self._last_command = None
-        values = {name: getattr(self._answer, name) for name in self._wanted}
-        return [as_json(self._response | ({"params": values} if values else {}))]
+        return self._respond() if command is self._last_command else []
 
     def write_error(self, error: DigitstreamError) -> list[str]:
         """Asterisk logs it, and tells the dialplan nothing."""
@@ -160,24 +164,38 @@ class AsteriskDialect(Dialect):
         self._lacks_grammar |= "grammar" in changes
         self._answer = self._unacknowledged = None
         self._closing = self._prompts.close()
-        return [self._closing, Configure(changes)]
+        return [self._closing, Configure(changes) if changes else StartTimer()]
 
-    def _get(self, names: list[str]) -> list[Request]:
-        """If there is no answer yet, then the dialplan has given up waiting for one."""
-        if not set(names) <= set(_READABLE):
-            raise OptionError(f"only these can be read: {', '.join(_READABLE)}")
-        self._wanted = names
-        if self._lacks_grammar and not self._answer:
-            self._answer = _NO_GRAMMAR
-        return [Cancel() if self._answer else Interrupt()]
+    def _take_keys(self, keys: str) -> list[Request]:
+        """Asterisk collects the whole entry, and then tells us."""
+        self._asked, self._answer = "about keys", None
+        if END_KEY in keys or len(keys) >= MAX_KEYS:
+            self._closing = self._prompts.close()
+            return [self._closing]
+        return [Key(key) for key in keys + END_KEY]
 
-    def _announce(self, finals: list[Final]) -> list[str]:
-        if self._answer or not (finals or self._lacks_grammar):
-            return []
-        self._answer = _NO_GRAMMAR if self._lacks_grammar else Answer.of(finals[0])
-        self._unacknowledged, self._late_bytes = str(uuid4()), 0
-        params = {"results": self._answer.results}
-        return [as_json({"request": "set", "id": self._unacknowledged, "params": params})]
+    def _take_answer(self, finals: list[Final]) -> list[Result]:
+        if self._lacks_grammar:
+            self._answer = failure("error")
+        elif not self._answer:
+            self._answer = results_of(finals[0]) if finals else failure("no_match")
+        self._late_bytes = 0
+        return self._answer
+
+    def _respond(self) -> list[str]:
+        self._last_command = None
+        if self._asked == "for results":
+            return [as_json(self._response | {"params": {"results": self._take_answer([])}})]
+        if self._asked == "about keys":
+            # Asterisk is waiting for the response, so results that go before it are in time.
+            return [self._announce(for_keys(self._take_answer([]))), as_json(self._response)]
+        return [as_json(self._response)]
+
+    def _announce(self, results: list[Result]) -> str:
+        self._unacknowledged = str(uuid4())
+        return as_json(
+            {"request": "set", "id": self._unacknowledged, "params": {"results": results}}
+        )
 
 
 def _options(params: dict[str, Any]) -> dict[str, object]:

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Protocol
 
 from digitstream.errors import AudioError, DigitstreamError
-from digitstream.events import Configured, Event, Final, Ready, Summary
+from digitstream.events import Configured, Event, Final, Partial, Ready, Summary
 from digitstream.options import StreamOptions
 from digitstream.stream import Stream
 from digitstream_server import client_options
@@ -56,7 +56,7 @@ class Call:
         self._queued = worker.lag.queued
         self._turns = Turns(worker.spare_time)
         self._next_check, self._fed_at = 0.0, perf_counter()
-        self._finished = False
+        self._finished, self._wants_partials = False, True
 
     @property
     def paused_seconds(self) -> float:
@@ -90,6 +90,8 @@ class Call:
             return None  # A refused chunk changes nothing, so the command is refused as well.
         self._fed_at = done = perf_counter()
         self._turns.charge_promptly(done - now)
+        if events and not self._wants_partials:
+            return [event for event in events if not isinstance(event, Partial)]
         return events
 
     async def _end_early(self, interrupted: bool) -> None:
@@ -139,6 +141,7 @@ class Call:
     async def _start(self, command: Start) -> list[Report]:
         recognizer, options = self._worker.recognizer, command.options
         await self._compile(command, options)
+        self._wants_partials = command.partials
         self._stream = recognizer.stream(**dict(options))
         return [Ready(model=recognizer.model.header.name, sample_rate=options.sample_rate)]
 

@@ -12,6 +12,8 @@ class Start:
     """The first command of every call."""
 
     options: StreamOptions
+    partials: bool = True
+    """If not, the call need not report them."""
 
 
 @dataclass(frozen=True, slots=True)

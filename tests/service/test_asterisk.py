@@ -38,8 +38,10 @@ class Pbx:
     def set(self, **params):
         return self.request("set", params=params).get("error_msg")
 
-    def get(self, name):
-        return self.request("get", params=[name])["params"][name]
+    def get(self):
+        """As at a timeout. Returns the text and the grammar."""
+        result = self.request("get", params=["results"])["params"]["results"][0]
+        return result["text"], result["grammar"]
 
     def send(self, audio):
         *kind, frame_bytes = CODECS[self.codec]
@@ -72,8 +74,6 @@ def test_a_dialogue_in_each_codec(server, codec, named):
         result = pbx.hear(joined("pin", 3))
         assert (result["text"], result["grammar"], result["best"]) == (PIN, "digits?length=4", 0)
         assert type(result["score"]) is int and 0 < result["score"] <= 1000
-        read = [pbx.get(name) for name in ("status", "value", "text", "input")]
-        assert read == ["match", PIN, "four one nine two", "speech"]
         assert pbx.set(grammar="boolean") is None
         assert pbx.hear(joined("yes", 3))["text"] == "true"
         assert pbx.set(grammar="<x> = yes; public <s> = <x> {reply};") is None
@@ -88,9 +88,8 @@ def test_no_match_and_no_input_reach_the_dialplan(server):
             "grammar": "no_match",
             "best": 0,
         }
-        assert pbx.get("cause") == "too_short"
         pbx.send(quiet(2))  # The next prompt runs into Asterisk's own timeout.
-        assert (pbx.get("status"), pbx.get("results")[0]["grammar"]) == ("no_input",) * 2
+        assert pbx.get() == ("", "no_input")
         pbx.set(no_input_timeout="1")
         assert [pbx.hear(quiet(2))["grammar"] for _ in range(2)] == ["no_input"] * 2
         pbx.set(no_input_timeout="")
@@ -102,7 +101,7 @@ def test_a_prompt_that_timed_out_leaves_nothing_for_the_next(server, between):
     with call(server) as pbx:
         pbx.send(sample("phone")[:40_000])
         if between == "get":
-            assert (pbx.get("status"), pbx.get("value")) == ("incomplete", "")
+            assert pbx.get() == ("", "incomplete")
         elif between == "set":
             pbx.set(grammar="digits")
         else:
@@ -124,7 +123,7 @@ def test_audio_that_was_on_its_way_with_a_result_is_not_heard(server):
     with call(server) as pbx:
         assert pbx.hear(joined("phone", 2, "repeats", 2))["text"] == PHONE
         pbx.send(quiet(0.02))
-        assert pbx.get("value") == PHONE
+        assert pbx.get() == (PHONE, "digits")
         assert pbx.hear(joined("pin", 2))["text"] == PIN
 
 
@@ -134,12 +133,29 @@ def test_a_refused_grammar_fails_its_prompts_and_the_call_goes_on(server):
         assert pbx.hear(joined("pin", 3))["text"] == PIN
         assert "'nnnope'" in pbx.set(grammar="yes | nnnope")
         pbx.set(min_confidence="0.05")
-        assert pbx.hear(joined("pin", 3))["grammar"] == pbx.get("status") == "error"
-        assert "only these can be read" in pbx.request("get", params=["x"])["error_msg"]
+        assert pbx.hear(joined("pin", 3))["grammar"] == "error"
+        setting = pbx.request("get", params=["grammar"])
+        assert "only results" in setting["error_msg"] and "params" not in setting
         assert "setup, set or get" in pbx.request("put")["error_msg"]
         pbx.set(pronunciations="nnnope N OW P | yup Y AH P")
         pbx.set(grammar="yes | nnnope")
         assert pbx.hear(joined("yes", 3))["text"] == "yes"
+
+
+def test_keys_are_checked_by_the_grammar(server):
+    with call(server) as pbx:
+        for grammar, keys, answer in (
+            ("digits?length=4", PIN, (PIN, "digits?length=4")),
+            ("digits?length=4", f"{PIN}5", ("", "no_match")),
+            ("digits", "12#34", ("", "no_match")),
+            ("boolean", "1", ("true", "boolean")),
+        ):
+            pbx.set(grammar=grammar)
+            pbx.send(sample("phone")[:20_000])  # The caller thinks better of speaking.
+            assert pbx.set(dtmf=keys) is None
+            checked, overwritten = pbx.results.pop()
+            assert (checked["text"], checked["grammar"]) == answer
+            assert (checked["best"], overwritten["best"]) == (1, 0)
 
 
 def test_the_log_names_the_call_and_a_strange_codec_is_refused(server):
