@@ -4,18 +4,21 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from benchmarks.costly_grammars import options_of
 from benchmarks.encoding import encode
 from benchmarks.raw_socket import dial, frame, handshake
 from digitstream.events import as_json
 from digitstream.training.examples import RATE
 
 _END = '{"type": "end"}'
+_HEAVY_STREAMS = 30
 
 
 def _open(address: str, rate: int = RATE) -> ClientConnection:
@@ -48,6 +51,27 @@ def big_grammar(address: str, _speech: np.ndarray) -> None:
         list(socket)
 
 
+def costly_compile(address: str, _speech: np.ndarray) -> None:
+    """Of another size each time, or it would come from the cache."""
+    options = options_of("numerals", 12_000 - random.randrange(500))
+    with _open(address) as socket:
+        socket.send(as_json({"type": "configure", **options}))
+        socket.send(_END)
+        list(socket)
+
+
+def heavy_streams(family: str, size: int, address: str, speech: np.ndarray) -> None:
+    """Many at once, all sending as fast as they can."""
+    configure = as_json({"type": "configure", **options_of(family, size)})
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(_open(address)) for _ in range(_HEAVY_STREAMS)]
+        for socket in sockets:
+            for message in (configure, speech[: 3 * RATE].tobytes(), _END):
+                socket.send(message)
+        for socket in sockets:
+            list(socket)
+
+
 def long_upload(address: str, speech: np.ndarray) -> None:
     request = Request(f"http://{address}/v1/recognize", encode(np.resize(speech, 3600 * RATE)))
     build_opener(ProxyHandler({})).open(request, timeout=120).read()
@@ -67,6 +91,11 @@ NEIGHBOURS: dict[str, Callable[[str, np.ndarray], None]] = {
     "60-second messages": big_messages,
     "a flood of two-byte messages": flood,
     "compiles of 10,000 codes": big_grammar,
+    "the costliest compiles": costly_compile,
+    "30 streams on a loop of 5,000 words": partial(heavy_streams, "a loop of words", 5000),
+    "30 streams on the longest pronunciations": partial(
+        heavy_streams, "a loop of words with 8 pronunciations of 64 phones", 120
+    ),
     "one-hour uploads": long_upload,
     "bursts of 300 connections": reconnect_burst,
 }
