@@ -20,7 +20,14 @@ SENTENCES = {
     "repeats": "seven, seven, zero, zero, zero, three.",
     "yes": "yes.",
     "other": "please hold the line.",
+    "card": "five one zero five, one zero five one, zero five one zero, five one zero zero.",
+    "amount": "twenty five dollars and fifty cents.",
+    "date": "May nineteenth, nineteen sixty five.",
+    "time": "half past two in the afternoon.",
+    "number": "twelve thousand five hundred.",
+    "code": "kilo, bravo, four, one.",
 }
+IN_MANIFEST = "pin", "phone", "repeats"
 
 
 @cache
@@ -43,7 +50,7 @@ def main() -> None:
     rows = ["path\tspeaker\ttext"]
     for name, sentence in SENTENCES.items():
         synthesise(sentence, SAMPLES / f"{name}.wav", RATE)
-        if name not in ("yes", "other"):
+        if name in IN_MANIFEST:
             rows.append(f"{name}.wav\tsynthetic\t{sentence.replace(',', '').rstrip('.')}")
     MANIFEST.write_text("\n".join(rows) + "\n")
 

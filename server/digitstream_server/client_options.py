@@ -13,7 +13,7 @@ from digitstream.options import DecodingOptions
 Options = TypeVar("Options", bound=DecodingOptions)
 
 # Beyond these, one client's search could take time that the others need.
-_BOUNDS = {"beam": (0, 500), "word_penalty": (-30, 1000), "max_utterance_seconds": (0, 120)}
+BOUNDS = {"beam": (0, 500), "word_penalty": (-30, 1000), "max_utterance_seconds": (0, 120)}
 
 
 def gather(*sources: ImmutableMultiDict[str, str]) -> dict[str, object]:
@@ -47,7 +47,7 @@ def take_id(fields: dict[str, object]) -> str:
 
 def apply(options: Options, changes: Mapping[str, object]) -> Options:
     options = options.updated(changes)
-    for name, (least, most) in _BOUNDS.items():
+    for name, (least, most) in BOUNDS.items():
         value = getattr(options, name)
         if value is not None and not least <= value <= most:
             raise OptionError(f"{name}={value:g}: over the network it must be {least} to {most}")

@@ -95,3 +95,9 @@ _FORMATS: dict[str, Callable[[Transcript, str], Response]] = {
     "text": lambda transcript, _: PlainTextResponse(transcript.text + "\n"),
     "verbose_json": _verbose,
 }
+
+FORM_FIELDS: dict[str, dict[str, object]] = {
+    "model": {"type": "string", "default": "digitstream"},
+    "response_format": {"type": "string", "enum": list(_FORMATS), "default": "json"},
+}
+"""Theirs that the schema shows."""

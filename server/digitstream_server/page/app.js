@@ -1,128 +1,105 @@
-import * as audio from "./audio.js";
+// What each control does.
+
+import * as call from "./call.js";
+import { choose, chosenGrammar } from "./grammar.js";
 import * as service from "./service.js";
-import * as view from "./view.js";
+import { state, update, watch } from "./state.js";
+import * as uploads from "./uploads.js";
+import { bringIntoView, byId, draw } from "./view.js";
+import { explain } from "./wording.js";
 
-const { byId } = view;
 const FIGURES_MILLISECONDS = 2000;
+const NO_FIGURES = { unauthorized: "needs a key", silent: "not answering" };
 
-let state = "idle";
-let call = null;
+let hasChosen = false;
 
-function setState(next) {
-  state = next;
-  view.showState(next);
-}
-
-// Null asks for the server's own default.
-function chosenGrammar() {
-  const { kind, own } = byId("grammar").elements;
-  return kind.value === "own" ? `${own.value}\n` : kind.value || null;
-}
-
-function sendGrammar() {
-  view.showProblem(null);
-  call?.stream.control({ type: "configure", grammar: chosenGrammar() });
-}
-
-async function start(openSource, status) {
-  if (state !== "idle") return;
-  setState("starting");
-  view.showProblem(null);
-  let source;
-  try {
-    source = await openSource();
-    const stream = await service.openStream(source.rate, onMessage, (problem) => {
-      source.stop();
-      call = null;
-      setState("idle");
-      view.showStatus("Stopped.");
-      if (problem) view.showProblem(problem);
-    });
-    call = { source, stream };
-    if (chosenGrammar()) sendGrammar();
-    source.start((chunk) => {
-      stream.send(chunk);
-      view.showLevel(audio.decibels(chunk));
-    }, stop);
-    setState("live");
-    view.showWords({ text: "", digits: "" });
-    view.showStatus(status);
-  } catch (error) {
-    source?.stop();
-    setState("idle");
-    view.showProblem(error.message);
-  }
-}
-
-function stop() {
-  if (state !== "live") return;
-  setState("stopping");
-  call.source.stop();
-  call.stream.control({ type: "end" });
-}
-
-function onMessage(message) {
-  if (message.type === "partial" || message.type === "final") view.showWords(message);
-  if (message.type === "final") view.showFinal(message);
-  if (message.type === "error") view.showProblem(message.message);
-}
-
-async function recognizeFiles(files) {
-  view.showProblem(null);
-  for (const file of files) {
-    try {
-      const transcript = await service.recognize(file, chosenGrammar());
-      for (const final of transcript.utterances) view.showFinal(final, file.name);
-      view.showWords(transcript);
-    } catch (error) {
-      view.showProblem(`${file.name}: ${error.message}`);
-    }
-  }
-}
-
-async function refreshFigures() {
-  try {
-    view.showFigures(await service.stats());
-    byId("key-form").hidden = true;
-  } catch (error) {
-    const locked = error.code === "unauthorized";
-    view.showList({ Status: locked ? "needs a key" : "unreachable" });
-    byId("key-form").hidden = !locked;
-  }
-}
-
-function on(id, type, handler) {
-  byId(id).addEventListener(type, (event) => {
-    if (type !== "change") event.preventDefault();
-    handler(event);
+async function useGrammar() {
+  update({ problem: null });
+  if (state.phase !== "idle") return call.switchGrammar();
+  const { grammar } = chosenGrammar();
+  await service.checkGrammar(grammar).catch((error) => {
+    if (chosenGrammar().grammar === grammar) update({ problem: explain(error) });
   });
 }
 
-on("talk", "click", () => (state === "live" ? stop() : start(audio.microphone, "Listening.")));
-on("sample", "click", () => {
-  const name = { "boolean": "yes", "digits?length=4": "pin" }[chosenGrammar()] ?? "phone";
-  start(() => audio.recording(`page/samples/${name}.wav`), "Playing a synthetic voice.");
-});
-on("grammar", "submit", sendGrammar);
-on("grammar", "change", () => {
-  byId("own-box").hidden = byId("grammar").elements.kind.value !== "own";
-  sendGrammar();
-});
-on("key-form", "submit", () => {
-  service.useKey(byId("key").value);
-  view.showProblem(null);
-  refreshFigures();
-});
-on("file", "change", ({ target }) => {
-  recognizeFiles([...target.files]);
-  target.value = "";
-});
-on("drop", "dragover", () => byId("drop").classList.add("over"));
-on("drop", "dragleave", () => byId("drop").classList.remove("over"));
-on("drop", "drop", ({ dataTransfer }) => {
-  byId("drop").classList.remove("over");
-  recognizeFiles([...dataTransfer.files]);
-});
+async function useKey() {
+  service.useKey(byId("key").value.trim());
+  update({ problem: null, key: "wanted" });
+  const error = await refreshFigures();
+  if (error) update(error.code === "unauthorized" ? { key: "refused" } : { problem: explain(error) });
+}
 
-refreshFigures();
-setInterval(() => document.hidden || refreshFigures(), FIGURES_MILLISECONDS);
+// Returns what went wrong, if anything did.
+async function refreshFigures() {
+  try {
+    update({ stats: await service.stats(), statsProblem: null, key: "fine" });
+    if (state.defaultGrammar === null) learnDefaultGrammar();
+  } catch (error) {
+    const key = error.code === "unauthorized" && state.key === "fine" ? "wanted" : state.key;
+    update({ stats: null, statsProblem: NO_FIGURES[error.code] ?? "unreachable", key });
+    // A quiet stream gets no messages, so this is how we learn that the server has frozen.
+    if (error.code === "silent") call.abandon(error);
+    return error;
+  }
+}
+
+async function learnDefaultGrammar() {
+  const name = await service.checkGrammar(null).catch(() => null);
+  const isUntouched = !hasChosen && state.phase === "idle" && chosenGrammar().grammar === "digits";
+  if (name !== null && name !== "digits" && isUntouched) choose("default");
+  update({ defaultGrammar: name });
+}
+
+async function keepFiguresFresh() {
+  if (!document.hidden || state.phase !== "idle") await refreshFigures();
+  setTimeout(keepFiguresFresh, FIGURES_MILLISECONDS);
+}
+
+function recognize(items) {
+  if (items.length) bringIntoView(uploads.recognize(items, chosenGrammar())[0]);
+}
+
+function onSubmit(id, handler) {
+  byId(id).onsubmit = (event) => {
+    event.preventDefault();
+    handler();
+  };
+}
+
+// Files may be dropped anywhere; left to itself, the browser would leave the page to show them.
+function onFileDrag(type, handler) {
+  addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    byId("drop").classList.toggle("over", type === "dragover");
+    handler?.(event.dataTransfer);
+  });
+}
+
+byId("talk").onclick = ({ detail: clicks }) => {
+  if (clicks > 1) return; // The second half of a double click would undo the first.
+  if (state.phase === "idle") call.listen();
+  else call.stop();
+};
+byId("sample").onclick = () => call.play(`page/samples/${chosenGrammar().sample}.wav`);
+byId("choices").onclick = () => (hasChosen = true);
+byId("choices").onchange = useGrammar;
+byId("own").oninput = () => update({});
+onSubmit("grammar", useGrammar);
+onSubmit("key-form", useKey);
+byId("file").onchange = ({ target }) => {
+  recognize([...target.files].map((file) => ({ file })));
+  target.value = "";
+};
+byId("cancel").onclick = uploads.cancel;
+onFileDrag("dragover");
+onFileDrag("dragleave");
+onFileDrag("drop", ({ items }) => {
+  const files = [...items].filter(({ kind }) => kind === "file");
+  recognize(files.map((i) => ({ file: i.getAsFile(), isFolder: i.webkitGetAsEntry()?.isDirectory })));
+});
+addEventListener("pageshow", () => update({}));
+addEventListener("pagehide", call.stop);
+
+watch(draw);
+keepFiguresFresh();

@@ -1,4 +1,4 @@
-// Sources of live audio. Each gives { rate, start(onChunk, onEnded), stop() }.
+// Live audio. Whatever is opened here is released when its `signal` aborts, however early.
 
 const HIGHEST_RATE = 48000;
 
@@ -8,36 +8,63 @@ const MICROPHONE_PROBLEMS = {
   NotReadableError: "The microphone could not be opened. Another program may be using it.",
 };
 
-export async function microphone() {
-  requireSecureOrigin();
+export function openContext(signal) {
+  if (!window.isSecureContext) {
+    throw new Error(
+      "Browsers allow live audio only on https or localhost. Dropping a file still works.",
+    );
+  }
+  let context = new AudioContext();
+  if (context.sampleRate > HIGHEST_RATE) {
+    context.close();
+    context = new AudioContext({ sampleRate: HIGHEST_RATE });
+  }
+  releaseOn(signal, () => context.close());
+  return context;
+}
+
+// The node to which a source connects. It hands over 10 ms of 16-bit samples at a time.
+export async function openCapture(context, signal, onChunk) {
+  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url)).catch(() => {
+    throw new Error("A part of this page could not be loaded. Reload it, and try again.");
+  });
+  const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
+  const capture = new AudioWorkletNode(context, "capture", mono);
+  capture.port.onmessage = ({ data }) => signal.aborted || onChunk(data);
+  return capture;
+}
+
+// Each source resolves once it sounds, with { ended }: a promise that rejects on a fault.
+
+export async function microphone(capture, signal) {
   // The browser's clean-up is made for ears, and clips the starts of words.
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   const media = await navigator.mediaDevices.getUserMedia({ audio }).catch((error) => {
     throw new Error(MICROPHONE_PROBLEMS[error.name] ?? `No microphone: ${error.message}`);
   });
   const [track] = media.getAudioTracks();
-  return source(await newContext(), {
-    begin(context, onEnded) {
-      track.onended = onEnded;
-      return context.createMediaStreamSource(media);
-    },
-    release: () => track.stop(),
+  releaseOn(signal, () => track.stop());
+  const node = capture.context.createMediaStreamSource(media);
+  node.connect(capture);
+  releaseOn(signal, () => node.disconnect()); // Also keeps the node from being collected.
+  const ended = new Promise((_, reject) => {
+    track.onended = () => reject(new Error("The microphone was unplugged or switched off."));
   });
+  return { ended };
 }
 
-export async function recording(url) {
-  requireSecureOrigin();
-  const context = await newContext();
-  const buffer = await context.decodeAudioData(await (await fetch(url)).arrayBuffer());
-  return source(context, {
-    begin(context, onEnded) {
-      const player = new AudioBufferSourceNode(context, { buffer });
-      player.onended = onEnded;
-      player.connect(context.destination);
-      player.start();
-      return player;
-    },
-  });
+export async function recording(url, capture) {
+  const { context } = capture;
+  const buffer = await fetch(url)
+    .then(async (response) => context.decodeAudioData(await response.arrayBuffer()))
+    .catch(() => {
+      throw new Error("The sample could not be loaded.");
+    });
+  const player = new AudioBufferSourceNode(context, { buffer });
+  player.connect(context.destination);
+  player.connect(capture);
+  player.start();
+  return { ended: new Promise((resolve) => (player.onended = resolve)) };
 }
 
 export function decibels(chunk) {
@@ -45,38 +72,7 @@ export function decibels(chunk) {
   return 10 * Math.log10(power / 32768 ** 2);
 }
 
-function requireSecureOrigin() {
-  if (!window.isSecureContext) {
-    throw new Error(
-      "Browsers allow live audio only on https or localhost. Dropping a file still works.",
-    );
-  }
-}
-
-async function newContext() {
-  let context = new AudioContext();
-  if (context.sampleRate > HIGHEST_RATE) {
-    context.close();
-    context = new AudioContext({ sampleRate: HIGHEST_RATE });
-  }
-  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
-  return context;
-}
-
-function source(context, { begin, release }) {
-  const mono = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
-  const capture = new AudioWorkletNode(context, "capture", mono);
-  return {
-    rate: context.sampleRate,
-    start(onChunk, onEnded) {
-      capture.port.onmessage = ({ data }) => onChunk(data);
-      begin(context, onEnded).connect(capture);
-      context.resume();
-    },
-    stop() {
-      capture.port.onmessage = null;
-      release?.();
-      if (context.state !== "closed") context.close();
-    },
-  };
+function releaseOn(signal, release) {
+  if (signal.aborted) release();
+  else signal.addEventListener("abort", release);
 }

@@ -1,106 +1,123 @@
-// Everything that the page shows. Strings only ever become text nodes.
+// Draws the state. It may be called at any time, and leaves alone whatever has not changed.
 
-const MOST_RESULTS = 50;
-const DOUBTFUL = 0.8;
+import { element, grouped, partialWords, resultCard, sizeOf } from "./elements.js";
+import { chosenGrammar } from "./grammar.js";
+import { headline, milliseconds, percent, whyNot } from "./wording.js";
+
 const METER_FALL = 0.6;
 
 export const byId = (id) => document.getElementById(id);
 
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
+const cards = new Map();
+let drawn = {};
+
+export function draw(state) {
+  const changed = (...names) => names.some((name) => state[name] !== drawn[name]);
+  drawControls(state);
+  if (changed("heard")) drawHeard(state.heard);
+  if (changed("problem", "key")) drawProblem(state);
+  if (changed("stats", "statsProblem")) drawFigures(state);
+  if (changed("results")) drawResults(state.results);
+  drawUploads(state.uploads);
+  drawn = { ...state };
 }
 
-const percent = (share, places = 0) => `${(100 * share).toFixed(places)}%`;
-const milliseconds = (seconds) => `${(1000 * seconds).toFixed(1)} ms`;
-
-export function showStatus(text) {
-  byId("status").textContent = text;
-}
-
-export function showProblem(text) {
-  byId("problem").textContent = text ?? "";
-  byId("problem").hidden = !text;
-}
-
+// The level changes a hundred times a second, so it passes the state by.
 export function showLevel(decibels) {
   byId("level").value = Math.max(decibels, byId("level").value - METER_FALL);
 }
 
-export function showState(state) {
-  byId("talk").textContent = state === "live" ? "Stop" : "Start listening";
-  byId("talk").classList.toggle("live", state === "live");
-  byId("sample").disabled = state !== "idle";
-  if (state === "idle") byId("level").value = byId("level").min;
+export function bringIntoView({ id }) {
+  cards.get(id).node.scrollIntoView({ block: "center" });
 }
 
-export function showWords({ text, digits, stable_words: stable = Infinity }) {
-  const words = text.split(" ").filter(Boolean);
-  const [shown, gap] = digits.length === words.length ? [[...digits], ""] : [words, " "];
-  byId("digits").replaceChildren(
-    ...shown.map((item, i) => element("span", i < stable ? "stable" : "tentative", item + gap)),
-  );
+// Screen readers announce any write to a live region, even of the same text.
+function write(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
-export function showFinal(final, source) {
-  const matched = final.status === "match";
-  const guess = final.alternatives[0];
-  const failure = final.status === "no_input" ? "Nothing heard" : "No match";
-  const headline = matched ? display(final) : failure;
-  const notes = [
-    !matched && guess?.text && `best guess ${display(guess)}`,
-    matched && final.confidence !== null && `${percent(final.confidence)} sure`,
-    source,
-  ];
-  const { audio_seconds: seconds, rtf, wait_seconds: wait, idle_proportion: idle } = final.timing;
-  const timing = [
-    `${seconds.toFixed(1)} s`,
-    `RTF ${rtf.toFixed(4)}`,
-    `wait ${milliseconds(wait)}`,
-    `idle ${percent(idle, 1)}`,
-  ];
-  const summary = element("span", "hint", notes.filter(Boolean).join(" · "));
-  byId("finals").prepend(
-    element(
-      "li",
-      matched ? "card" : "card rejected",
-      element("div", "answer", element("strong", "", headline), summary),
-      element("div", "words", ...final.words.map(wordChip)),
-      element("div", "hint", timing.join(" · ")),
-    ),
-  );
-  byId("finals").children[MOST_RESULTS]?.remove();
-  byId("no-results").hidden = true;
+function drawControls(state) {
+  const { phase, defaultGrammar } = state;
+  const choice = chosenGrammar();
+  write("talk", phase === "idle" ? "Start listening" : "Stop");
+  byId("talk").classList.toggle("live", phase !== "idle");
+  byId("talk").ariaDisabled = phase === "stopping";
+  write("sample", choice.sample ? "Play a sample" : "No sample fits");
+  byId("sample").disabled = phase !== "idle" || !choice.sample;
+  if (phase !== "live") byId("level").value = byId("level").min;
+  write("status", statusLine(state, choice));
+  byId("default-choice").hidden = [null, "digits"].includes(defaultGrammar);
+  write("default-name", `Server’s own: ${defaultGrammar}`);
 }
 
-export function showFigures(stats) {
-  const figures = {
-    "Model": stats.model,
-    "Open streams": stats.open_streams,
-    "Utterances": stats.live.utterances + stats.upload.utterances,
-    "Live RTF": stats.live.rtf.toFixed(4),
-    "Average wait": milliseconds(stats.live.average_wait),
-    "Idle proportion": percent(stats.live.idle_proportion, 1),
-  };
-  showList(figures);
+function statusLine({ phase, source, listeningFor, switching }, { hint }) {
+  if (phase === "idle") return `Press the button and say ${hint}.`;
+  if (phase === "starting") return "Starting…";
+  if (phase === "stopping") return "Waiting for the last answer…";
+  const doing = source === "sample" ? "Playing a synthetic voice" : "Listening";
+  return `${doing}: ${listeningFor}.${switching ? " The new grammar is on its way…" : ""}`;
 }
 
-export function showList(figures) {
+function drawHeard(heard) {
+  const isFinal = heard?.type === "final";
+  const text = isFinal ? headline(heard, heard.grammar) : "";
+  const shown = isFinal ? grouped(text, heard.grammar) : heard ? partialWords(heard) : [];
+  const stage = byId("digits");
+  stage.replaceChildren(...shown);
+  stage.className = `digits ${sizeOf(stage.textContent)}`;
+  stage.classList.toggle("unmatched", isFinal && heard.status !== "match");
+  write("why", isFinal ? whyNot(heard) : "");
+}
+
+function drawProblem({ problem, key }) {
+  const text = key === "refused" ? "That key was not accepted." : (problem ?? "");
+  write("problem", text);
+  byId("problem").hidden = !text;
+  byId("key-form").hidden = key === "fine";
+  if (text) byId("problem").scrollIntoView({ block: "nearest" });
+}
+
+function drawFigures({ stats, statsProblem }) {
+  const figures = stats ? figuresOf(stats) : { Status: statsProblem ?? "…" };
   byId("figures").replaceChildren(
     ...Object.entries(figures).flatMap(([name, value]) => [
       element("dt", "", name),
-      element("dd", "", String(value)),
+      element("dd", "", value === false ? "–" : String(value)),
     ]),
   );
 }
 
-function display({ text, digits }) {
-  return digits.length >= text.split(" ").length ? digits : text;
+function figuresOf({ model, open_streams: open, live, upload }) {
+  const [anyLive, anyUpload] = [live.utterances > 0, upload.utterances > 0];
+  return {
+    "Model": model,
+    "Open streams": open,
+    "Utterances": live.utterances + upload.utterances,
+    "Live RTF": anyLive && live.rtf.toFixed(4),
+    "Average wait": anyLive && milliseconds(live.average_wait),
+    "Idle proportion": anyLive && percent(live.idle_proportion, 1),
+    "Upload RTF": anyUpload && upload.rtf.toFixed(4),
+  };
 }
 
-function wordChip({ word, confidence }) {
-  if (confidence === null || word === "<unk>") return element("span", "word", word);
-  const className = confidence < DOUBTFUL ? "word doubtful" : "word";
-  return element("span", className, word, element("small", "", percent(confidence)));
+// Results are never removed, and new ones come first.
+function drawResults(results) {
+  for (const result of results.toReversed()) {
+    const old = cards.get(result.id);
+    if (old?.result === result) continue;
+    const node = resultCard(result);
+    if (old) old.node.replaceWith(node);
+    else byId("finals").prepend(node);
+    cards.set(result.id, { result, node });
+  }
+  byId("no-results").hidden = results.length > 0;
+}
+
+function drawUploads(uploads) {
+  byId("uploads").hidden = !uploads;
+  if (!uploads) return;
+  write("upload-count", `File ${uploads.done + 1} of ${uploads.total}`);
+  // Without a value the bar shows only that work is going on, which is all we know of one file.
+  if (uploads.total > 1) byId("progress").value = uploads.done / uploads.total;
+  else byId("progress").removeAttribute("value");
 }
