@@ -4,6 +4,7 @@
 """
 
 import random
+import re
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,12 +18,12 @@ import numpy as np
 from websockets.sync.client import connect
 
 from benchmarks.encoding import encode
-from benchmarks.lab import timed, write_corpus
+from benchmarks.lab import timed
+from benchmarks.lab_inputs import LabInputs
 from benchmarks.servers import serving
 from benchmarks.speed.library import in_chunks
 from digitstream.cli.arguments import load_recognizer, note
 from digitstream.cli.table import table
-from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.lexicon import english_pronunciations
 from digitstream.options import DecodingOptions
 from digitstream.recognizer import Recognizer
@@ -135,59 +136,9 @@ class Cases:
         yield "Vosk dialect, 10 s in 100 ms messages, unpaced", partial(call, "/", '{"eof":1}', 10)
 
     def commands(self) -> Iterator[Case]:
-        def corpus(scale: int) -> Path:
-            folder, clips = (
-                self._folder / f"corpus-{scale}",
-                self._clips[:: 10 // scale][: 60 * scale],
-            )
-            return folder / "list.tsv" if folder.exists() else write_corpus(folder, clips)
-
-        def transcripts(name: str, scale: int) -> Path:
-            lines = (
-                f"u{n} {' '.join(random.choices([*DIGIT_WORDS], k=8))}"
-                for n in range(10_000 * scale)
-            )
-            (path := self._folder / name).write_text("\n".join(lines))
-            return path
-
-        out = "--out", self._folder / "m.npz"
-        arguments: dict[str, Callable[[int], list[object]]] = {
-            "`transcribe`, 60 files": lambda scale: [
-                "transcribe",
-                *corpus(scale).parent.glob("*.wav"),
-            ],
-            "`evaluate`, 60 files": lambda scale: ["evaluate", corpus(scale)],
-            "`train`, 60 files": lambda scale: ["train", corpus(scale), *out],
-            "`train --adapt`, 60 files": lambda scale: [
-                "train",
-                corpus(scale),
-                "--adapt",
-                "english",
-                *out,
-            ],
-            "`score`, 10,000 utterances, all wrong": lambda s: [
-                "score",
-                transcripts("r", s),
-                transcripts("h", s),
-            ],
-            "`model import-htk`, 1,000 Gaussians": lambda scale: [
-                "model",
-                "import-htk",
-                self._htk(scale),
-                *out,
-            ],
-        }
+        arguments = LabInputs(self._clips, self._folder).commands()
         for name, make in arguments.items():
             yield f"Command {name}", partial(lambda make, scale: partial(timed, *make(scale)), make)
-
-    def _htk(self, scale: int) -> Path:
-        gaussian = f"<MEAN> 39\n{' 1.5e+00' * 39}\n<VARIANCE> 39\n{' 2.5e+00' * 39}\n"
-        state = "<NUMMIXES> 10\n" + "".join(f"<MIXTURE> {n} 0.1\n{gaussian}" for n in range(1, 11))
-        hmm = f"<BEGINHMM><NUMSTATES> 3<STATE> 2 {state}<TRANSP> 3 0 1 0 0 .5 .5 0 0 0 <ENDHMM>\n"
-        definitions = "".join(f'~h "w{n}" {hmm}' for n in range(100 * scale))
-        (self._folder / "hmmdefs").write_text(f"~o <VECSIZE> 39 <MFCC_0_D_A>\n{definitions}")
-        (self._folder / "config").write_text("NUMCHANS = 26\n")
-        return self._folder
 
 
 def _milliseconds(prepare: Callable[[int], Callable[[], object]], scale: int) -> float:
@@ -200,7 +151,8 @@ def _milliseconds(prepare: Callable[[int], Callable[[], object]], scale: int) ->
     return min(times)
 
 
-def main(corpus_folder: Path) -> None:
+def main(corpus_folder: Path, only: str = "") -> None:
+    """With `only`, just the jobs whose names match that regular expression."""
     rows = []
     with TemporaryDirectory() as folder, serving() as server, httpx.Client(timeout=60) as http:
         cases = Cases(load_recognizer(None), Corpus(corpus_folder), Path(folder))
@@ -211,7 +163,9 @@ def main(corpus_folder: Path) -> None:
             cases.routes(server.address, http),
             cases.commands(),
         )
-        for name, prepare in (case for group in groups for case in group):
+        for name, prepare in (
+            case for group in groups for case in group if re.search(only, case[0])
+        ):
             usual, large = (_milliseconds(prepare, scale) for scale in (1, 10))
             rows.append((name, f"{usual:,.1f}", f"{large:,.1f}"))
             note(" ".join(rows[-1]))
