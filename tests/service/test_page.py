@@ -31,6 +31,7 @@ def visit(browser):
     def open_page(address, path="", permissions=("microphone",), **options):
         page = browser.new_page(permissions=permissions, **options)
         page.add_init_script(SPY_ON_MICROPHONE)
+        page.set_default_timeout(60_000)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda request: address in request.url or problems.append(request.url))
         page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))

@@ -27,7 +27,7 @@ def force_align(recognizer: Recognizer, utterance: Utterance) -> list[TimedLabel
             label = Pause(word) if word in header.silent_words else word
             labels.append(TimedLabel(label, start, end, segment.score))
 
-    options = {"grammar": _in_a_row(words), **BEST_GUESS}
+    options = {"grammar": _in_a_row(words), "wrappers": False, "keypad": False, **BEST_GUESS}
     for width in _WIDER:
         labels.clear()
         try:
