@@ -81,7 +81,11 @@ def install(folder, server):
     recordings = [*SAMPLES.glob("*.wav"), *(ROOT / "tests/fixtures/caller").glob("*.wav")]
     voice = {path.stem: to_pcm(read_audio(path, 16_000)[0]) for path in recordings}
     for name, audio in (voice | {"quiet": quiet(0.2)}).items():
-        (folder / f"sounds/caller/{name}.sln16").write_bytes(encode(audio, "s16le"))
+        # Asterisk picks the rate of the call. Resampling would be most of its load.
+        for suffix, rate in (("sln", 8000), ("sln16", 16_000)):
+            (folder / f"sounds/caller/{name}.{suffix}").write_bytes(
+                encode(audio, "s16le", rate=rate)
+            )
 
     places = "etc", "data", "db", "key", "log", "run", "spool", "varlib"
     aeap = (ROOT / "examples/asterisk/aeap.conf").read_text()
