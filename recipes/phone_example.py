@@ -16,10 +16,7 @@ RECORDINGS = {
         "no_match": "Sorry, I did not understand.",
         "no_input": "Sorry, I did not hear you.",
     },
-    "tests/fixtures/caller": {
-        "payment": "payment.",
-        "amount": "twenty five dollars and fifty cents.",
-    },
+    "tests/fixtures/caller": {"payment": "payment."},
 }
 
 

@@ -180,16 +180,13 @@ class Twilio:
 
 
 def test_the_example_bot_takes_a_payment_from_twilio():
-    payment, amount = (
-        to_pcm(read_audio(ROOT / f"tests/fixtures/caller/{name}.wav", 16_000)[0])
-        for name in ("payment", "amount")
-    )
+    payment = to_pcm(read_audio(ROOT / "tests/fixtures/caller/payment.wav", 16_000)[0])
     dialogue = [
         ("menu", [quiet(8)], ""),
         ("no_input", [payment, quiet(2)], ""),
         ("pin", [sample("repeats"), quiet(3)], ""),
         ("no_match", [], f"{PIN}#"),
-        ("amount", [amount, quiet(2)], ""),
+        ("amount", [sample("amount"), quiet(2)], ""),
         ("confirm", [sample("yes"), quiet(2)], ""),
     ]
     with (
