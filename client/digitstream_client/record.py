@@ -13,10 +13,10 @@ from typing import Annotated
 from cyclopts import Parameter
 from cyclopts.types import PositiveFloat, PositiveInt
 
-from digitstream.cli.arguments import ModelPath, note
+from digitstream.cli.arguments import ModelPath, TextEncoding, note
 from digitstream.errors import OptionError
 from digitstream.htk.labels import MLF_HEADER, reference_entry, word_label
-from digitstream.textfile import read_text
+from digitstream.textfile import UTF_8, read_text
 from digitstream_client.arguments import Device
 from digitstream_client.sources import Microphone
 from digitstream_client.takes import Take, record_take
@@ -32,6 +32,7 @@ def record(
     length: PositiveInt = 5,
     digits: str = "",
     prompts: Path | None = None,
+    text_encoding: TextEncoding = UTF_8,
     model: ModelPath = None,
     device: Device = None,
     pause: PositiveFloat = 1.2,
@@ -55,7 +56,8 @@ def record(
         Keep each faultless recording without asking.
     """
     if prompts:
-        lines = [words for words in map(str.split, read_text(prompts).splitlines()) if words]
+        text = read_text(prompts, text_encoding)
+        lines = [words for words in map(str.split, text.splitlines()) if words]
         if not lines:
             raise OptionError(f"{prompts} holds no prompts")
         script = [lines[index % len(lines)] for index in range(count or len(lines))]

@@ -8,12 +8,13 @@ from cyclopts import Parameter
 from cyclopts.types import PositiveFloat, PositiveInt
 from cyclopts.validators import Number
 
-from digitstream.cli.arguments import RECOGNITION, JsonFlag, given_options, note
+from digitstream.cli.arguments import RECOGNITION, JsonFlag, TextEncoding, given_options, note
 from digitstream.corpus import read_corpus
 from digitstream.events import as_json
 from digitstream.options import MAX_SAMPLE_RATE, MIN_SAMPLE_RATE, DecodingOptions
 from digitstream.plotting import new_figure
 from digitstream.samples import MANIFEST
+from digitstream.textfile import UTF_8
 from digitstream_client.arguments import ApiKey, Url
 from digitstream_client.connection import DEFAULT_URL
 
@@ -38,6 +39,7 @@ def loadtest(
     limit_ms: PositiveFloat = 50,
     max_streams: PositiveInt = 3200,
     plot: Path | None = None,
+    text_encoding: TextEncoding = UTF_8,
     api_key: ApiKey = None,
     as_json_: JsonFlag = False,
     options: Annotated[DecodingOptions | None, RECOGNITION] = None,
@@ -68,10 +70,19 @@ def loadtest(
     from digitstream_client.load.result import draw, tabulate
 
     figure = plot and new_figure(plot, 10, 4)
-    utterances = read_corpus(corpus or MANIFEST)
+    utterances = read_corpus(corpus, None, text_encoding) if corpus else read_corpus(MANIFEST)
     some = utterances[:: -(-len(utterances) // _MOST_RECORDINGS)]
     test = runner.LoadTest(
-        Plan(url, api_key, some, seconds, given_options(options), sample_rate, chunk_ms), uploads
+        Plan(
+            url,
+            api_key,
+            some,
+            seconds,
+            given_options(options, text_encoding),
+            sample_rate,
+            chunk_ms,
+        ),
+        uploads,
     )
     test.check()
     results = (

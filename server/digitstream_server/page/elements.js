@@ -35,12 +35,12 @@ export function resultCard({ name, label, step, failure, answer }) {
     const reason = failure && element("div", "", failure);
     return element("li", `card ${failure ? "rejected" : "waiting"}`, top(title, about), reason);
   }
-  const { status, value, confidence, utterances, timing } = answer;
-  const [{ grammar, alternatives } = {}] = utterances;
+  const { status, value, utterances, timing } = answer;
+  const [{ grammar, alternatives, confidence } = {}] = utterances;
   const text = headline(answer, grammar);
   const title = element("strong", sizeOf(text), ...grouped(text, grammar));
   const guess = status === "no_match" && utterances.length === 1 && alternatives[0];
-  const isSure = status === "match" && typeof confidence === "number";
+  const isSure = status === "match" && utterances.length === 1 && confidence !== null;
   const notes = [
     whyNot(answer),
     guess?.text && `Best guess: ${guess.value === null ? guess.text : written(guess.value, grammar)}`,
