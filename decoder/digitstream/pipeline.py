@@ -11,14 +11,20 @@ from digitstream.arrays import Matrix
 from digitstream.compiled.kernel import entry_point, kernel, step
 from digitstream.compiled.struct import Struct
 from digitstream.features.front_end import FrontEnd, next_features
-from digitstream.features.loudness import level_at
+from digitstream.features.loudness import greatest_power
 from digitstream.features.normaliser import forget, trust
 from digitstream.features.tones import NO_KEY
 from digitstream.search.endpoint import NOTHING, Endpointer, check_endpoint
 from digitstream.search.graph import SILENT
 from digitstream.search.lattice import has_room
 from digitstream.search.state import NEVER, Search
-from digitstream.search.talkers import Talkers, hears_the_caller
+from digitstream.search.talkers import (
+    ONSET_FRAMES,
+    Talkers,
+    hears_the_caller,
+    is_too_faint,
+    restart_talkers,
+)
 from digitstream.search.traceback import stable_words
 from digitstream.search.viterbi import decode_frame
 
@@ -73,11 +79,12 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
             return NEEDS_ROOM
         if search.frame == 0:
             restart_scorer(pipeline.scorer)
-        show_frame(pipeline.scorer, features)
+            restart_talkers(pipeline.talkers)
+        level, nearby = _power(pipeline, 0, 1), _power(pipeline, -ONSET_FRAMES, ONSET_FRAMES)
+        show_frame(pipeline.scorer, features, is_too_faint(pipeline.talkers, nearby))
         decode_frame(search, pipeline.scorer)
         pipeline.decoded += 1
         _guide_normaliser(pipeline)
-        level = level_at(front_end.loudness, (pipeline.decoded - 1) * pipeline.stride)
         if hears_the_caller(pipeline.talkers, search.frame, level, _is_speaking(search)):
             return NEW_TALKER
         signal = check_endpoint(pipeline.endpointer, search, _quiet_ahead(pipeline))
@@ -110,6 +117,13 @@ def _pass_over_frame(pipeline: Pipeline) -> bool:
         max(pipeline.key_wait - 1, 0),
     )
     return was_last
+
+
+@step
+def _power(pipeline: Pipeline, first: int, end: int) -> float:
+    """The greatest in some frames, counted from the next to be searched."""
+    now, stride = pipeline.decoded, pipeline.stride
+    return greatest_power(pipeline.front_end.loudness, (now + first) * stride, (now + end) * stride)
 
 
 @step

@@ -326,6 +326,9 @@ class Stream:
             verdict = answer.verdict(min_confidence, options.alternatives, self.in_speech)
             if self._observer:
                 self._observer(answer)
+            # A file may hold several speakers, and none of them is an echo.
+            if verdict.status == "match" and not self._from_file:
+                self._pipeline.talkers.answered = self._pipeline.talkers.loudest
         timing = self._timer.close_utterance(unread_seconds)
         self._totals.add(timing, str(self._utterance))
         self._utterance += 1

@@ -25,20 +25,24 @@ SEARCH = {
     "lattice_beam": 12.0,
     "word_penalty": 3.5,
     "cut_off_penalty": 6.0,
-    "talker_gap": 5.0,
+    "talker_gap": 5.2,
 }
 PENALTIES = {
-    "garbage_penalty": 8.0,
-    "garbage_rate": 0.4,
-    "off_grammar_penalty": 8.0,
+    "garbage_penalty": 11.0,
+    "garbage_rate": 0.55,
+    "off_grammar_penalty": 9.0,
     "free_word_scale": 1.5,
 }
 MIN_CONFIDENCE = 0.5
 
-_WORD_INPUTS = "bias", "margin", "root_margin", "lead", "lead_rate", "log_seconds"
-_GAP_INPUTS = "bias", "margin", "root_margin", "lead"
-_RIVAL_INPUTS = "bias", "margin", "root_margin", "close_calls", "log_words"
-_FIT_INPUTS = tuple(name for name in AnswerEvidence._fields if name not in _RIVAL_INPUTS[1:-1])
+_WORD_INPUTS = "bias", "margin", "lead", "log_shortfall", "log_seconds"
+_WAYS_TO_BE_WRONG = 2
+"""One regression learns of mishearing, and the other of speech outside the grammar."""
+_BOUNDS = {
+    **dict.fromkeys(("margin", "lead", "worst_stretch", "worst_word", "worst_pause"), (0, None)),
+    **dict.fromkeys(("close_calls", "shortfall", "excess_shortfall", "log_shortfall"), (None, 0)),
+}
+"""Better evidence may never lower a confidence, whatever dev happens to suggest."""
 _RIDGE = 0.3
 
 
@@ -104,7 +108,7 @@ def fit(trials: Sequence[Trial]) -> dict[str, object]:
     return {
         "word_weights": regress(words, [_WORD_INPUTS])[0],
         "gap_weights": {},
-        "answer_weights": regress(answers, [_RIVAL_INPUTS, _FIT_INPUTS]),
+        "answer_weights": regress(answers, [AnswerEvidence._fields] * _WAYS_TO_BE_WRONG),
     }
 
 
@@ -128,8 +132,9 @@ def regress(
         misfit = -np.log(np.where(right, whole, 1 - whole)).sum()
         return misfit + _RIDGE * weights @ weights, gradient + 2 * _RIDGE * weights
 
+    bounds = [_BOUNDS.get(name, (None, None)) for names in factors for name in names]
     start = np.random.default_rng(0).normal(0, 0.1, ends[-1])
-    best = np.split(minimize(loss, start, jac=True, method="BFGS").x.round(4), ends[:-1])
+    best = np.split(minimize(loss, start, jac=True, bounds=bounds).x.round(4), ends[:-1])
     return [
         dict(zip(names, w.tolist(), strict=True)) for names, w in zip(factors, best, strict=True)
     ]

@@ -16,6 +16,9 @@ from recipes.english.network import INPUT_DEVIATION, INPUT_MEAN, Network
 from recipes.english.scenes.maker import LEFT, RIGHT
 from recipes.english.scenes.store import SPECTRA_A_FRAME
 
+_OVERSHOOT = 2.5
+"""Speech itself hardly ever reaches this, so the network can be trained without it."""
+
 
 def sounds_of(model: Model) -> Indices:
     """For each state, its phone and position as a number. One more state is garbled speech."""
@@ -38,9 +41,13 @@ def as_tandem(bootstrap: Model, network: Network, counts: np.ndarray) -> Model:
     for phone in bootstrap.header.phones:
         own = [stays[states].sum() / frames[states].sum() for states in bootstrap.states_of(phone)]
         hmms[phone] = hmms[phone].with_stays(np.array(own))
+    design = bootstrap.front_end
+    normaliser = design.normaliser and design.normaliser.model_copy(
+        update={"overshoot": _OVERSHOOT}
+    )
     return replace(
         bootstrap,
-        front_end=replace(bootstrap.front_end, layers=list(_layers(network))),
+        front_end=replace(design, normaliser=normaliser, layers=list(_layers(network))),
         mixtures=Mixtures.single(means, np.ones_like(means)),
         hmms=hmms,
         background=background,

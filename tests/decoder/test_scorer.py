@@ -22,7 +22,7 @@ from tests.decoder import reference
 def score_all(scorer, features, scores, yardsticks):
     restart_scorer(scorer)
     for t in range(len(features)):
-        show_frame(scorer, features[t])
+        show_frame(scorer, features[t], False)
         for state in range(scores.shape[1]):
             scores[t, state] = score(scorer, state)
         yardsticks[t] = yardstick(scorer)

@@ -19,7 +19,7 @@ PENALTY = 1.5
 
 @kernel
 def advance(search, scorer, features):
-    show_frame(scorer, features)
+    show_frame(scorer, features, False)
     decode_frame(search, scorer)
     return stable_words(search)
 

@@ -27,10 +27,11 @@ from digitstream.compiled.lanes import (
     total,
 )
 from digitstream.compiled.struct import Struct
-from digitstream.model.background import Background
+from digitstream.model.background import PAUSE, Background
 from digitstream.model.mixtures import Mixtures
 
 _EMPTY_SLOT = -1e30
+_PAUSE_LEAD = 6.0
 
 
 class Acoustics(Struct):
@@ -102,7 +103,8 @@ def restart_scorer(scorer: Scorer) -> None:
 
 
 @step
-def show_frame(scorer: Scorer, features: Vector) -> None:
+def show_frame(scorer: Scorer, features: Vector, is_pause: bool) -> None:
+    """With `is_pause`, a model that has a background hears a pause, whatever the features say."""
     acoustics = scorer.acoustics
     scorer.frame, scorer.best = scorer.frame % 2**30 + 1, -np.inf
     for dimension in range(min(len(features), len(scorer.features))):
@@ -112,6 +114,8 @@ def show_frame(scorer: Scorer, features: Vector) -> None:
     if len(scorer.background.alpha):
         for state in range(0 if len(acoustics.slopes) else len(acoustics.slot) - 1):
             score(scorer, state)
+        if is_pause:
+            scorer.scores[PAUSE] = scorer.best = scorer.best + _PAUSE_LEAD
         advance_forward(scorer.background, scorer.scores, np.float32(scorer.best))
         scorer.scores[-1], scorer.scored_at[-1:] = scorer.background.speech, scorer.frame
 

@@ -74,6 +74,8 @@ class NormaliserConfig(Settings):
     """How far below a frame's strongest channel the others are cut off."""
     quietest_peak: float = 10.0
     peak_decay: Annotated[float, Field(ge=0)] = 0.005
+    overshoot: Annotated[float, Field(ge=0)] | None = None
+    """How far the peak may stay above any level that has lasted. This undoes a click."""
     noise_rise: Annotated[float, Field(ge=0)] = 0.02
     below_peak: float = 4.5
     above_noise: float = 2.0

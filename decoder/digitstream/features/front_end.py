@@ -118,7 +118,7 @@ def _read_frame(front_end: FrontEnd, data: Octets) -> bool:
     analysis, frame = front_end.analysis, front_end.cascade.counts[0]
     analyse(analysis, samples)
     detect_tones(front_end.tones, analysis)
-    note_level(front_end.loudness, analysis.log_mel[: analysis.bank.channels])
+    note_level(front_end.loudness, samples, analysis.log_mel[: analysis.bank.channels])
     observe(front_end.normaliser, analysis.log_mel)
     push(front_end.cascade, analysis.log_mel)
 

@@ -12,26 +12,32 @@ _NOISE_RISE, _PEAK_DECAY = 0.02, 0.005
 
 
 class Loudness(Struct):
-    """Levels are the natural logarithm of the energy in a frame's strongest channel."""
-
-    levels: Vector
+    powers: Vector
+    """The logarithm of each frame's power."""
     frames: int = 0
     noise: float = np.inf
     peak: float = -np.inf
+    """These follow the strongest mel channel, in which a weak consonant shows."""
     last_sound: int = -1
     """The latest frame that stood out from the noise, and was not far below the peak."""
 
 
 def new_loudness() -> Loudness:
-    return Loudness(levels=np.zeros(_REMEMBERED_FRAMES, np.float32))
+    return Loudness(powers=np.zeros(_REMEMBERED_FRAMES, np.float32))
 
 
 @step
-def note_level(loudness: Loudness, log_mel: Vector) -> None:
+def note_level(loudness: Loudness, samples: Vector, log_mel: Vector) -> None:
+    total = squares = np.float32(0)
+    for n in range(len(samples)):
+        total += samples[n] - samples[0]
+        squares += (samples[n] - samples[0]) ** 2
+    power = max(squares - total * total / len(samples), 1)
+    loudness.powers[loudness.frames % _REMEMBERED_FRAMES] = np.log(np.float32(power))
+
     level = log_mel[0]
     for energy in log_mel:
         level = max(level, energy)
-    loudness.levels[loudness.frames % _REMEMBERED_FRAMES] = level
     loudness.noise = min(level, loudness.noise + _NOISE_RISE)
     loudness.peak = max(level, loudness.peak - _PEAK_DECAY)
     if level > max(loudness.noise + _ABOVE_NOISE, loudness.peak - _BELOW_PEAK):
@@ -40,5 +46,9 @@ def note_level(loudness: Loudness, log_mel: Vector) -> None:
 
 
 @step
-def level_at(loudness: Loudness, frame: int) -> float:
-    return float(loudness.levels[frame % _REMEMBERED_FRAMES])
+def greatest_power(loudness: Loudness, first: int, end: int) -> float:
+    """Of those frames from `first` up to `end` that have been heard."""
+    power = np.float32(-np.inf)
+    for frame in range(max(first, 0), min(end, loudness.frames)):
+        power = max(power, loudness.powers[frame & (_REMEMBERED_FRAMES - 1)])
+    return float(power)

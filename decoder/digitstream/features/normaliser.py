@@ -12,6 +12,8 @@ from digitstream.compiled.lanes import padded
 from digitstream.compiled.struct import Struct
 from digitstream.features.config import NormaliserConfig
 
+_LASTING_FRAMES = 4
+
 
 class NormaliserSettings(Struct):
     prior: Vector
@@ -20,6 +22,7 @@ class NormaliserSettings(Struct):
     depth: float
     quietest_peak: float
     peak_decay: float
+    overshoot: float
     noise_rise: float
     below_peak: float
     above_noise: float
@@ -39,13 +42,19 @@ class Normaliser(Struct):
     """The estimate when the search last heard speech."""
     reference: Vector
     """What to subtract from log mel energies."""
+    latest: Vector
+    """The levels of the last few frames. A click does not last through them all."""
+    frames: int = 0
+    lasting: float = -np.inf
     noise: float = np.inf
 
 
 def prepare_normaliser(config: NormaliserConfig | None) -> NormaliserSettings:
     """Without a configuration the prior is empty, and the reference stays 0."""
     config = config or NormaliserConfig(prior=())
-    return NormaliserSettings(**{**vars(config), "prior": np.array(config.prior, np.float32)})
+    overshoot = np.inf if config.overshoot is None else config.overshoot
+    prior = np.array(config.prior, np.float32)
+    return NormaliserSettings(**{**vars(config), "prior": prior, "overshoot": overshoot})
 
 
 def new_normaliser(settings: NormaliserSettings, channels: int) -> Normaliser:
@@ -58,7 +67,13 @@ def new_normaliser(settings: NormaliserSettings, channels: int) -> Normaliser:
         for _ in range(2)
     )
     reference = np.zeros(padded(channels), np.float32)
-    return Normaliser(settings=settings, current=current, trusted=trusted, reference=reference)
+    return Normaliser(
+        settings=settings,
+        current=current,
+        trusted=trusted,
+        reference=reference,
+        latest=np.zeros(_LASTING_FRAMES, np.float32),
+    )
 
 
 @step
@@ -73,7 +88,8 @@ def observe(normaliser: Normaliser, log_mel: Vector) -> None:
         log_mel[channel] = max(log_mel[channel], level - np.float32(settings.depth))
         total += log_mel[channel]
 
-    estimate.peak = max(level, estimate.peak - settings.peak_decay, settings.quietest_peak)
+    faded = min(estimate.peak - settings.peak_decay, _highest_peak(normaliser, level))
+    estimate.peak = max(level, faded, settings.quietest_peak)
     normaliser.noise = min(level, normaliser.noise + settings.noise_rise)
     if level > max(estimate.peak - settings.below_peak, normaliser.noise + settings.above_noise):
         estimate.weight = min(estimate.weight + 1, settings.memory_frames)
@@ -83,6 +99,16 @@ def observe(normaliser: Normaliser, log_mel: Vector) -> None:
             colour[channel] += rate * (seen - colour[channel])
     for channel in range(channels):
         normaliser.reference[channel] = np.float32(estimate.peak) + colour[channel]
+
+
+@step
+def _highest_peak(normaliser: Normaliser, level: np.float32) -> float:
+    normaliser.latest[normaliser.frames % _LASTING_FRAMES] = lowest = highest = level
+    normaliser.frames += 1
+    for other in normaliser.latest:
+        lowest, highest = min(lowest, other), max(highest, other)
+    normaliser.lasting = max(lowest, normaliser.lasting - normaliser.settings.peak_decay)
+    return max(float(highest), normaliser.lasting + normaliser.settings.overshoot)
 
 
 @step

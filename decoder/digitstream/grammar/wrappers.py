@@ -13,7 +13,7 @@ from digitstream.grammar.expression import either
 from digitstream.grammar.minimise import minimised
 from digitstream.grammar.sketch import Sketch
 
-WRAPPER_COST = 4.0
+WRAPPER_COST = 6.0
 """The log probability that each wrapper, negation or word of correction takes off a sentence."""
 
 _HESITATIONS = "um", "uh"

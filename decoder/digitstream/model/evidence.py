@@ -20,27 +20,29 @@ class SegmentEvidence(NamedTuple):
     is_inner_garbage: float
     lead: float
     """How much better it explains its frames than the yardstick does, on a compressed scale."""
-    lead_rate: float
-    """The same for each frame."""
+    log_shortfall: float
+    """How far it is below the best state, for each frame."""
 
 
 class AnswerEvidence(NamedTuple):
-    """About a whole answer. Leads are log likelihoods over the background's, compressed."""
+    """About a whole answer, on compressed scales.
+
+    A lead is a log likelihood over the background's. A shortfall is one under the best state's.
+    """
 
     bias: float
     margin: float
     """How far behind the best reading that means something else is, as a share of the beam."""
-    root_margin: float
     close_calls: float
     """Roughly how many words and pauses have a close rival."""
     lead: float
-    lead_rate: float
-    """Of all the words, for each of their frames."""
     worst_stretch: float
     """The least lead of any run of words and pauses."""
     worst_word: float
-    worst_word_rate: float
     worst_pause: float
+    shortfall: float
+    """Of the words, for each of their frames."""
+    excess_shortfall: float
+    """How much more than that the worst word has."""
     log_words: float
-    log_seconds: float
     log_shortest_word: float

@@ -21,6 +21,7 @@ class Segment(NamedTuple):
     score: float
     misfit: float
     lead: float
+    shortfall: float
     margin: float
 
     @property
@@ -64,8 +65,8 @@ def gather_evidence(
                 only_word=len(spoken) == 1,
                 is_garbage=is_garbage,
                 is_inner_garbage=is_garbage and between,
-                lead=math.asinh(segment.lead / 4),
-                lead_rate=math.asinh(2 * segment.lead / segment.frames),
+                lead=_compressed(segment.lead),
+                log_shortfall=_log_rate(segment.shortfall, segment.frames),
             )
         )
     return evidence
@@ -77,7 +78,6 @@ def weigh_up(
     """Of an answer with at least one word. `margin` is that of its nearest rival."""
     words = [segment for segment in segments if segment.kind == SPOKEN]
     known = [segment for segment in segments if segment.kind != GARBAGE]
-    lead, frames = sum([word.lead for word in words]), sum([word.frames for word in words])
     stretch = worst_stretch = 0.0
     for segment in known:
         stretch = min(stretch, 0) + segment.lead
@@ -85,22 +85,28 @@ def weigh_up(
     worst_pause = min([0, *(segment.lead for segment in known if segment.kind == SILENT)])
     # A rival that means the same is no rival, so none counts as closer than the nearest real one.
     shares = [max(segment.margin, margin) / lattice_beam for segment in known]
-    share = min(max(margin / lattice_beam, 0), 1)
+    shortfall = _log_rate(sum([w.shortfall for w in words]), sum([w.frames for w in words]))
     return AnswerEvidence(
         bias=1.0,
-        margin=share,
-        root_margin=math.sqrt(share),
-        close_calls=sum([math.exp(-own / _CLOSE_SHARE) for own in shares if own < 1]),
-        lead=math.asinh(lead / 4),
-        lead_rate=math.asinh(2 * lead / frames),
-        worst_stretch=math.asinh(worst_stretch / 4),
-        worst_word=math.asinh(min([word.lead for word in words]) / 4),
-        worst_word_rate=math.asinh(2 * min([word.lead / word.frames for word in words])),
-        worst_pause=math.asinh(worst_pause / 4),
+        margin=margin / lattice_beam,
+        close_calls=sum([math.exp(-share / _CLOSE_SHARE) for share in shares if share < 1]),
+        lead=_compressed(sum([word.lead for word in words])),
+        worst_stretch=_compressed(worst_stretch),
+        worst_word=_compressed(min([word.lead for word in words])),
+        worst_pause=_compressed(worst_pause),
+        shortfall=shortfall,
+        excess_shortfall=max([_log_rate(w.shortfall, w.frames) for w in words]) - shortfall,
         log_words=math.log(len(words)),
-        log_seconds=math.log(frames * frame_seconds),
         log_shortest_word=math.log(min([word.frames for word in words]) * frame_seconds),
     )
+
+
+def _compressed(lead: float) -> float:
+    return math.asinh(lead / 4)
+
+
+def _log_rate(shortfall: float, frames: int) -> float:
+    return math.log(max(shortfall, 0) / frames + 0.1)
 
 
 def chance(weights: Mapping[str, float], evidence: SegmentEvidence | AnswerEvidence) -> float:

@@ -28,6 +28,7 @@ EXIT = record(arc=np.uint32, score=np.float32, link=np.uint32)
 LINK = record(
     score=np.float64,
     ceiling=np.float64,  # the sum of each frame's yardstick up to `end`
+    summit=np.float64,  # the same of each frame's best state
     arc=np.int32,
     previous=np.uint32,
     winner=np.uint32,  # the best link into the same node at the same frame
@@ -78,6 +79,7 @@ class Search(Struct):
     """Below 1 while the beam is cut down to keep the tokens within the graph's capacity."""
     best_score: float = 0.0
     ceiling: float = 0.0
+    summit: float = 0.0
     best_arc: int = 0
     best_link: int = ROOT
 

@@ -17,6 +17,7 @@ SEGMENT = record(
     score=np.float64,
     misfit=np.float32,  # how far the score is below the ceiling, for each frame
     lead=np.float32,  # how far it is above the ceiling, without the grammar's weights
+    shortfall=np.float32,  # how far it is below the summit, likewise
     margin=np.float32,  # the slack of the best path that has other words here
 )
 
@@ -107,6 +108,7 @@ def _trace(search: Search, last: int, segments: Records) -> int:
         segment.misfit = (link.ceiling - before.ceiling - segment.score) / (link.end - before.end)
         charged = 0 if arc.word == NO_WORD else search.word_penalty - arc.weight
         segment.lead = charged + segment.score - (link.ceiling - before.ceiling)
+        segment.shortfall = link.summit - before.summit - segment.score - charged
         segment.margin = search.lattice_beam
         count += 1
     for low in range(count // 2):

@@ -18,11 +18,11 @@ def restart(search: Search) -> None:
         search.has_instance[instance.arc] = False
     _clear_arrivals(search)
     search.instance_count = search.token_count = search.frame = 0
-    search.best_score = search.ceiling = 0.0
+    search.best_score = search.ceiling = search.summit = 0.0
     search.narrowing = 1.0
 
     root = search.links[ROOT]
-    root.score = root.ceiling = 0.0
+    root.score = root.ceiling = root.summit = 0.0
     root.arc = -1
     root.previous = root.winner = root.last_word = ROOT
     root.end = root.words = root.history = root.longest_pause = 0
@@ -46,6 +46,7 @@ def decode_frame(search: Search, scorer: Scorer) -> None:
     if best > DEAD:
         search.best_score += float(best)
         search.ceiling += acoustic.yardstick(scorer)
+        search.summit += scorer.best
 
     _prune(search, best, beam)
     _cross_word_ends(search)
@@ -252,5 +253,6 @@ def _add_link(search: Search, token: np.record, winner: int) -> None:
         link.words += 1
         link.history = link.history * 1_000_003 + arc.word + 1
     link.score, link.ceiling = search.best_score + token.score, search.ceiling
+    link.summit = search.summit
     link.arc, link.previous, link.winner, link.end = token.arc, token.link, winner, search.frame
     search.link_count += 1
