@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": ("digitstream.cli.evaluate:evaluate", "Recognise a corpus and score it."),
     "score": ("digitstream.cli.score:score", "Compare transcripts, as HResults does."),
     "align": ("digitstream.cli.align:align", "Find the times of known words."),
+    "lm": ("digitstream.cli.lm:lm", "Estimate an n-gram language model from text."),
     "record": ("digitstream_client.record:record", "Record prompted digit strings."),
     "model": ("digitstream.cli.model:model", "Describe a model, or import one from HTK."),
 }

@@ -5,12 +5,12 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
-from secrets import token_hex
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, ValidationError
 
+from digitstream.atomic import replacing
 from digitstream.errors import ModelError
 from digitstream.features.config import FilterbankConfig, NormaliserConfig, WholeFileConfig
 from digitstream.features.design import FrontEndDesign
@@ -66,17 +66,11 @@ def save_model(model: Model, path: Path) -> None:
         **({} if model.triphones is None else {"triphones": model.triphones}),
         **{f"background_{name}": array for name, array in background.items()},
     }
-    unfinished = path.with_name(f".{path.name}.{token_hex(4)}")
     try:
-        with unfinished.open("wb") as file:
+        with replacing(path) as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
     except OSError as error:
         raise ModelError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
