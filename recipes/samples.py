@@ -31,13 +31,13 @@ IN_MANIFEST = "pin", "phone", "repeats"
 
 
 @cache
-def _voice() -> PiperVoice:
-    model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
+def _voice(name: str) -> PiperVoice:
+    model, config = (hf_hub_download("rhasspy/piper-voices", name + end) for end in ("", ".json"))
     return PiperVoice.load(model, config)
 
 
-def synthesise(sentence: str, path: Path, rate: int) -> None:
-    voice = _voice()
+def synthesise(sentence: str, path: Path, rate: int, voice_name: str = VOICE) -> None:
+    voice = _voice(voice_name)
     repeatable = SynthesisConfig(length_scale=1.15, noise_scale=0, noise_w_scale=0, volume=0.5)
     speech = np.concatenate([c.audio_int16_array for c in voice.synthesize(sentence, repeatable)])
     samples = np.pad(resample_poly(speech.astype(float), rate, voice.config.sample_rate), rate // 4)

@@ -2,8 +2,6 @@
 
 from functools import cache
 
-import inflect
-
 from digitstream.grammar.budget import Budget
 from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.grammar.parse import parse_grammar
@@ -11,7 +9,6 @@ from digitstream.grammar.vocabulary import Vocabulary
 from digitstream.lexicon import english_pronunciations
 
 ENGLISH = Vocabulary([*DIGIT_WORDS], DIGIT_WORDS, english_pronunciations, open_english=True)
-_INFLECT = inflect.engine()
 
 
 @cache
@@ -31,9 +28,3 @@ def meaning(source, said):
 def outcome(source, said):
     found = meaning(source, said)
     return found.cause or found.value
-
-
-def in_words(number, ordinal=False, **style):
-    """By another library than ours."""
-    written = _INFLECT.number_to_words(_INFLECT.ordinal(number) if ordinal else number, **style)
-    return " ".join(written.replace(",", " ").replace("-", " ").split())

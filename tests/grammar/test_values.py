@@ -7,9 +7,10 @@ from string import ascii_uppercase, digits
 
 import pytest
 
+from benchmarks.answers.setting import in_words
 from digitstream.grammar.automaton import LETTER_A
 from digitstream.lexicon import english_pronunciations
-from tests.grammar.support import grammar, in_words, outcome
+from tests.grammar.support import grammar, outcome
 
 NATO = dict(
     zip(

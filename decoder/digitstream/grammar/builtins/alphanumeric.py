@@ -53,26 +53,35 @@ class Alphanumeric(BuiltIn):
 
     def sentences(self, speller: Speller) -> Expression:
         letters = [speller.letter(letter) for letter in ascii_lowercase]
-        others = [
-            Step(letters, "between", 1, _LETTER),
-            Step([*_NATO, "zed"], "between", 1, _LETTER, RARE),
-            Step(("zero", "oh"), "between", 1),
-            Step(TEENS, "between", 2, weight=RARE),
-            Step(TENS, "tens", 2, weight=RARE),
-            Step(("double",), "double", 0, weight=RARE),
+        letter = [
+            Step(letters, "letters", 1, _LETTER),
+            Step([*_NATO, "zed"], "letters", 1, _LETTER, RARE),
         ]
-        # An example may follow any character here: a node for each letter would cost 26 times as
-        # much, and the example says more of the letter than the letter does.
+        unit = Step(UNITS, "digits", 1)
+        digit = [
+            Step(("zero", "oh"), "digits", 1),
+            Step(TEENS, "digits", 2, weight=RARE),
+            Step(TENS, "tens", 2, weight=RARE),
+        ]
+        double = Step(("double",), "double", 0, weight=RARE)
+
+        def switching(steps: list[Step]) -> list[Step]:
+            """Letters and digits come in runs, which helps to tell "A" from "eight"."""
+            return steps if self._pattern else [s._replace(weight=s.weight + RARE) for s in steps]
+
+        # Any example may follow any letter: a node for each would cost 26 times as much, and the
+        # example says more of the letter than the letter does.
         steps = {
-            "start": [*others, Step(UNITS, "between", 1)],
-            "between": [*others, Step(UNITS, "between", 1), Step(("as",), "as", 0, weight=RARE)],
-            "tens": [*others, Step(UNITS, "between", 0)],
+            "start": [*letter, *digit, unit, double],
+            "letters": [*letter, *switching([*digit, unit]), double, Step(("as",), "as", 0)],
+            "digits": [*switching(letter), *digit, unit, double],
+            "tens": [*switching(letter), *digit, Step(UNITS, "digits", 0), double],
             "double": [
-                Step([letter for letter in letters if letter != "u"], "between", 2, _LETTER),
-                Step([*DIGIT_WORDS], "between", 2),
+                Step([letter for letter in letters if letter != "u"], "letters", 2, _LETTER),
+                Step([*DIGIT_WORDS], "digits", 2),
             ],
             "as": [Step(("in",), "in", 0)],
-            "in": [Step([*_NATO, *_EXAMPLES], "between", 0)],
+            "in": [Step([*_NATO, *_EXAMPLES], "letters", 0, weight=RARE)],
         }
         return Counted(steps, ("double", "as", "in"), self._lengths, self._pattern)
 
@@ -91,8 +100,6 @@ def _characters(words: Sequence[str]) -> str:
     while place < len(words):
         word, following = words[place], [*words[place + 1 : place + 3], "", ""]
         if word == "as":
-            if characters[-1].isdigit():
-                raise RefusalError("not_in_grammar")
             characters, place = characters[:-1] + following[1][0].upper(), place + 3
         elif word == "double":
             characters, place = characters + 2 * _character(following[0]), place + 2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from digitstream.errors import GrammarError
 from digitstream.grammar.builtins.base import (
-    RARE,
     BuiltIn,
     Lengths,
     Parameters,
@@ -13,7 +12,7 @@ from digitstream.grammar.builtins.base import (
     has_switch,
 )
 from digitstream.grammar.builtins.counting import Counted, Step
-from digitstream.grammar.expression import Repeat, Weighted, Word, optional, series
+from digitstream.grammar.expression import Repeat, Word, optional, series
 from digitstream.grammar.numbers import (
     DIGIT_NAMES,
     DIGIT_WORDS,
@@ -114,7 +113,7 @@ class Phone(BuiltIn):
         self.most_digits = self.lengths.longest
 
     def sentences(self, speller: Speller) -> Expression:
-        number = series(optional(Weighted(series("area code"), RARE)), _groups(self.lengths))
+        number = series(optional("area code"), _groups(self.lengths))
         if self.lengths.longest:  # Otherwise no number would ever be complete.
             return number
         return series(number, optional("extension", _groups(Lengths({}))))

@@ -1,0 +1,1 @@
+"""How well answers are understood, as people give them."""
