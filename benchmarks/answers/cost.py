@@ -10,7 +10,7 @@ from digitstream.grammar.builtins.names import BUILT_INS
 from digitstream.grammar.compiler import GrammarKey, compile_grammar
 from digitstream.training.examples import RATE
 
-_ROUNDS = 3
+_ROUNDS = 9
 _CHUNK_BYTES = RATE // 50
 _GRAMMARS = *BUILT_INS, "digits?length=16", "numbers?length=10", "alphanumeric?length=8"
 
@@ -18,7 +18,7 @@ _GRAMMARS = *BUILT_INS, "digits?length=16", "numbers?length=10", "alphanumeric?l
 def rows(setting: Setting) -> Iterator[Row]:
     """All decode the same AN4 recordings, in 10 ms chunks. The best of some rounds is taken."""
     recognizer = setting.recognizer
-    clips = setting.corpus.clips(f"{setting.split}-an4")[::8]
+    clips = setting.corpus.clips(f"{setting.split}-an4")[::4]
     audio = [clip.samples.tobytes() for clip in clips]
     calls = [[a[n : n + _CHUNK_BYTES] for n in range(0, len(a), _CHUNK_BYTES)] for a in audio]
 

@@ -47,6 +47,7 @@ def srgs(body, attributes='root="r"'):
         ("yes, please | no, thanks", "thanks", "not_in_grammar"),
         ("sales, support", "support", "support"),
         ("1,2,3", "two", "2"),
+        ("new\N{NO-BREAK SPACE}  order | help", "new order", "new order"),
         ("sales\rsupport\r", "support", "support"),
         ("1,000 | 2,000", "a thousand", "1,000"),
         ("1,000 | 2,000", "two thousand", "2,000"),

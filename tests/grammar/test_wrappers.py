@@ -42,6 +42,7 @@ def test_a_wrapper_does_not_keep_the_caller_waiting():
         (MENU, "um", "not_in_grammar"),
         ("yes please | yes", "yes please", "yes please"),
         ("i want tea | tea", "um i want tea please", "i want tea"),
+        ("yes please i want tea | tea", "yes please i want tea", "yes please i want tea"),
         ("thanks | help", "help thanks", "too_long"),
         ("yes | no", "yes no", "too_long"),
         ("um | er", "um", "um"),
@@ -61,10 +62,11 @@ def test_the_words_of_the_grammar_come_first(source, said, expected):
         (MENU, "sales no"),
         (PIN, "it's not four one nine two"),
         (PIN, "no four one nine two"),
+        ("numbers", "twelve point five"),
         ("pizza | onions", "pizza no onions"),
     ],
 )
-def test_a_negation_is_heard_and_refused(source, said):
+def test_a_negation_or_a_decimal_point_is_heard_and_refused(source, said):
     assert grammar(source).automaton.accepts(said.split()) or said.endswith(" no")
     assert outcome(source, said) == "not_in_grammar"
 

@@ -16,7 +16,7 @@ _EVERYDAY_WORDS = {"numbers", "number", "phone", "currency", "date", "time"}
 def read_list(choices: Sequence[str], speller: Speller, names_too: bool = False) -> Expression:
     """With `names_too`, an everyday word also stands for the built-in of that name."""
     speller.budget.spend(len(choices))
-    written = dict.fromkeys(choice.strip() for choice in choices)
+    written = dict.fromkeys(" ".join(choice.split()) for choice in choices)
     return Choice([way for choice in written for way in _ways(choice, speller, names_too)])
 
 

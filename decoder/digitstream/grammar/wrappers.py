@@ -11,6 +11,7 @@ from digitstream.grammar.budget import Budget
 from digitstream.grammar.determinise import determinised
 from digitstream.grammar.expression import either
 from digitstream.grammar.minimise import minimised
+from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.grammar.sketch import Sketch
 
 WRAPPER_COST = 6.0
@@ -20,6 +21,7 @@ _HESITATIONS = "um", "uh"
 _NOUNS = "number", "phone number", "account number", "card number", "pin", "code"
 _OPENINGS = (
     *("it's", "it is", "that's", "okay", "yes", "yeah", "well", "please", "sorry", "i mean"),
+    *("ah", "er", "hmm"),
     *("i want", "i want to", "i'd like", "i'd like to", "i said"),
     *(f"{whose} {noun} is" for whose in ("my", "the") for noun in _NOUNS),
 )
@@ -27,6 +29,8 @@ _CLOSINGS = "please", "thanks", "thank you"
 _CORRECTIONS = "no", "sorry"
 _NEGATIONS = "no", "not", "don't"
 """These are listened for in order to be refused, so that they cannot pass as something else."""
+_POINT = "point"
+"""So is this, in a grammar of whole numbers, where it would pass for "twenty"."""
 
 Phrases = tuple[str, ...]
 
@@ -39,6 +43,8 @@ class Wrappers:
     closings: Phrases = ()
     corrections: Phrases = ()
     negations: Phrases = ()
+    spoilers: Phrases = ()
+    """In mid-answer, these make it no answer."""
 
     @classmethod
     def suiting(cls, answers: Automaton, rejecting: bool) -> "Wrappers":
@@ -58,6 +64,7 @@ class Wrappers:
             () if open_ended else no_answers(_CLOSINGS),
             foreign(_CORRECTIONS) if guarded else (),
             foreign(_NEGATIONS) if guarded else (),
+            foreign((_POINT,)) if guarded and not DIGIT_WORDS.keys().isdisjoint(answers.words) else (),
         )
 
     @cached_property
@@ -74,14 +81,14 @@ class Wrappers:
             return [words]
         starts = _past(words, [phrase.split() for phrase in self.openings])
         ends = _past(words[::-1], [phrase.split()[::-1] for phrase in self.closings])
-        return [words[start : len(words) - end] for start in starts[-3:] for end in ends[-3:]]
+        return [words[start : len(words) - end] for start in _few(starts) for end in _few(ends)]
 
     def around(self, answers: Automaton) -> Automaton:
         """Openings return to the start, so that no arc of the answers is needed twice."""
         splice = _Splice(answers)
         nodes = np.arange(len(answers.final_weight))
         splice.add(tuple(dict.fromkeys(self.openings + self.negations)), nodes[:1], 0)
-        splice.add(self.corrections, nodes[1:], 0)
+        splice.add(self.corrections + self.spoilers, nodes[1:], 0)
         splice.add(self.hesitations, nodes, nodes)
         if self.closings:
             ends = nodes[1:][answers.final_weight[1:] > -np.inf]
@@ -98,6 +105,11 @@ def _past(words: Sequence[str], phrases: Collection[list[str]]) -> list[int]:
         ends = (place + len(p) for p in phrases if p == list(words[place : place + len(p)]))
         places += [end for end in ends if end not in places]
     return sorted(places)
+
+
+def _few(places: list[int]) -> list[int]:
+    """The first and last three, so that a long run of wrappers costs little."""
+    return places[:3] + places[3:][-3:]
 
 
 @lru_cache(maxsize=64)
