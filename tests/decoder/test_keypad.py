@@ -82,9 +82,10 @@ def test_any_rate_and_chunk_size_gives_the_same_entry(recognizer, rate):
 def test_speech_chords_and_call_progress_tones_are_no_keys(recognizer):
     time = np.arange(RATE) / RATE
     chord = sum(3000 * np.sin(2 * np.pi * hertz * time) for hertz in (349, 698, 880, 1209))
+    octave = sum(3000 * np.sin(2 * np.pi * hertz * time) for hertz in (755, 1510))
     busy = sum(3000 * np.sin(2 * np.pi * hertz * time) for hertz in (480, 620))
     speech = joined("pin", "phone", "other", "repeats", "yes", rate=RATE)
-    assert keyed(recognizer, chord, busy, speech) == []
+    assert keyed(recognizer, chord, octave, busy, speech) == []
 
 
 @pytest.mark.parametrize("gap", [0.1, 1.0, 2.5])

@@ -62,6 +62,7 @@ def test_the_words_of_the_grammar_come_first(source, said, expected):
         (MENU, "sales no"),
         (PIN, "it's not four one nine two"),
         (PIN, "no four one nine two"),
+        (PIN, "it isn't four one nine two"),
         ("numbers", "twelve point five"),
         ("pizza | onions", "pizza no onions"),
     ],

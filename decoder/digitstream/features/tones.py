@@ -6,6 +6,7 @@ import numpy as np
 
 from digitstream.arrays import Vector
 from digitstream.compiled.kernel import step
+from digitstream.compiled.lanes import WIDTH, load, padded, store
 from digitstream.compiled.struct import Struct
 from digitstream.features.filterbank import Analysis, Filterbank
 
@@ -19,6 +20,8 @@ _LOBE = 1.6
 """How far a tone's power spreads, in hertz times seconds of window."""
 _TOLERANCE = 0.025
 """Midway between the 1.5% that must be taken and the 3.5% that must not."""
+_OCTAVE_MARGIN = 0.01
+"""The pitches were chosen so that no key is a note and its overtone."""
 _MOST_LOW_OVER_HIGH, _MOST_HIGH_OVER_LOW = 10.0, 4.0
 """Twist, as ratios of power: 2 dB beyond the 8 dB and 4 dB that must be taken."""
 _LEAST_POWER = 180.0**2 / 2
@@ -63,8 +66,8 @@ def _weights(bank: Filterbank, rate: int) -> Vector:
     hertz = np.arange(len(bank.filters)) * bank.bin_hz
     emphasis = np.abs(1 - bank.preemphasis * np.exp(-2j * np.pi * hertz / rate)) ** 2
     scale = 2 * bank.bin_hz / rate / np.square(bank.window).sum()
-    weights = scale / (emphasis + 1e-12) * (hertz >= _BAND_HZ[0])
-    return np.array(weights[hertz <= _BAND_HZ[1]], np.float32)
+    weights = scale / (emphasis + 1e-12) * (hertz >= _BAND_HZ[0]) * (hertz <= _BAND_HZ[1])
+    return np.array(weights[: padded(np.count_nonzero(hertz <= _BAND_HZ[1]))], np.float32)
 
 
 def new_tone_detector(bank: Filterbank, rate: int) -> ToneDetector:
@@ -87,22 +90,33 @@ def detect_tones(detector: ToneDetector, analysis: Analysis) -> None:
     """Take in the frame that has just been analysed."""
     if not detector.listening or detector.lobe < 0:
         return
-    power, total = detector.power, np.float32(1e-9)
-    for n in range(len(detector.weights)):
-        value = analysis.spectrum[n]
-        power[n] = detector.weights[n] * (value if analysis.bank.power else value * value)
-        total += power[n]
+    total = _weigh_spectrum(detector, analysis)
     if detector.held != NO_KEY:
         _follow_held_key(detector)
+    candidate, detector.candidate = detector.candidate, NO_KEY
+    if total < 2 * _LEAST_POWER:
+        return
 
     low_bin, high_bin = _peak(detector, ROW_HZ), _peak(detector, COLUMN_HZ)
     low, high = _lobe_power(detector, low_bin), _lobe_power(detector, high_bin)
     balanced = low <= _MOST_LOW_OVER_HIGH * high and high <= _MOST_HIGH_OVER_LOW * low
     if low + high >= _LEAST_SHARE * total and balanced and min(low, high) >= _LEAST_POWER:
         low_hz, high_hz = _frequency(detector, low_bin), _frequency(detector, high_bin)
-        _follow_candidate(detector, low_hz, high_hz, low + high, float((low + high) / total))
-    else:
-        detector.candidate = NO_KEY
+        detector.candidate = candidate
+        _follow_candidate(detector, low_hz, high_hz, low + high, (low + high) / total)
+
+
+@step
+def _weigh_spectrum(detector: ToneDetector, analysis: Analysis) -> float:
+    """Fill `detector.power`, and return its sum."""
+    spectrum, weights, power = analysis.spectrum, detector.weights, detector.power
+    is_power, total = analysis.bank.power, np.float32(0)
+    for first in range(0, len(weights), WIDTH):
+        values = load(spectrum, first)
+        store(power, first, load(weights, first) * (values if is_power else values * values))
+    for n in range(len(weights)):
+        total += power[n]
+    return float(total)
 
 
 @step
@@ -144,7 +158,8 @@ def _follow_candidate(
     detector: ToneDetector, low_hz: float, high_hz: float, power: float, share: float
 ) -> None:
     row, column = _nearest(low_hz, ROW_HZ), _nearest(high_hz, COLUMN_HZ)
-    key = NO_KEY if row == NO_KEY or column == NO_KEY else 4 * row + column
+    is_octave = abs(high_hz / low_hz - 2) < _OCTAVE_MARGIN
+    key = NO_KEY if row == NO_KEY or column == NO_KEY or is_octave else 4 * row + column
     drift = abs(low_hz - detector.low_hz) + abs(high_hz - detector.high_hz)
     if key != detector.candidate or drift > _MOST_DRIFT * (low_hz + high_hz):
         detector.candidate = key

@@ -20,14 +20,13 @@ WRAPPER_COST = 6.0
 _HESITATIONS = "um", "uh"
 _NOUNS = "number", "phone number", "account number", "card number", "pin", "code"
 _OPENINGS = (
-    *("it's", "it is", "that's", "okay", "yes", "yeah", "well", "please", "sorry", "i mean"),
-    *("ah", "er", "hmm"),
+    *("it's", "it is", "okay", "yes", "yeah", "well", "please", "sorry", "i mean"),
     *("i want", "i want to", "i'd like", "i'd like to", "i said"),
     *(f"{whose} {noun} is" for whose in ("my", "the") for noun in _NOUNS),
 )
 _CLOSINGS = "please", "thanks", "thank you"
 _CORRECTIONS = "no", "sorry"
-_NEGATIONS = "no", "not", "don't"
+_NEGATIONS = "no", "not", "never", "don't", "i don't", "isn't", "it isn't"
 """These are listened for in order to be refused, so that they cannot pass as something else."""
 _POINT = "point"
 """So is this, in a grammar of whole numbers, where it would pass for "twenty"."""
@@ -64,7 +63,9 @@ class Wrappers:
             () if open_ended else no_answers(_CLOSINGS),
             foreign(_CORRECTIONS) if guarded else (),
             foreign(_NEGATIONS) if guarded else (),
-            foreign((_POINT,)) if guarded and not DIGIT_WORDS.keys().isdisjoint(answers.words) else (),
+            foreign((_POINT,))
+            if guarded and not DIGIT_WORDS.keys().isdisjoint(answers.words)
+            else (),
         )
 
     @cached_property
