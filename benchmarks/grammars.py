@@ -154,7 +154,7 @@ def _codes(recognizer: Recognizer, joiner: Joiner) -> Iterator[Row]:
 
 
 def _numbers(recognizer: Recognizer, an4: list[Clip]) -> Iterator[Row]:
-    grammar = recognizer.compile(DecodingOptions(grammar="numbers")).grammar.automaton
+    grammar = recognizer.compile(DecodingOptions(grammar="numbers")).grammar.answers
     clips = [clip for clip in an4 if set(clip.words) <= set(grammar.words)]
     for name, options in (("default settings", {}), ("no rejection", {"min_confidence": 0})):
         heard = [
@@ -219,7 +219,9 @@ def _phrases(
 
 
 def _other_words(recognizer: Recognizer, other: list[Clip]) -> Iterator[Row]:
-    clips = [c for c in other if source(c) == "commands" and c.words[0] not in ("yes", "no")]
+    clips = [
+        c for c in other if source(c) == "commands" and c.words[0] not in ("yes", "no", "right")
+    ]
     for grammar in ("boolean", "numbers"):
         accepted = (answer(recognizer, clip, grammar=grammar).transcript.text for clip in clips)
         yield f"Other single words that `{grammar}` accepts", share(accepted)

@@ -67,7 +67,7 @@ def _weights(bank: Filterbank, rate: int) -> Vector:
     emphasis = np.abs(1 - bank.preemphasis * np.exp(-2j * np.pi * hertz / rate)) ** 2
     scale = 2 * bank.bin_hz / rate / np.square(bank.window).sum()
     weights = scale / (emphasis + 1e-12) * (hertz >= _BAND_HZ[0]) * (hertz <= _BAND_HZ[1])
-    return np.array(weights[: padded(np.count_nonzero(hertz <= _BAND_HZ[1]))], np.float32)
+    return np.array(weights[: padded(int(np.sum(hertz <= _BAND_HZ[1])))], np.float32)
 
 
 def new_tone_detector(bank: Filterbank, rate: int) -> ToneDetector:
