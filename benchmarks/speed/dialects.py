@@ -26,7 +26,7 @@ def cpu_by_dialect(clips: Sequence[Clip]) -> Iterator[Row]:
     speech = np.concatenate([part for clip in clips[::5][:200] for part in (clip.samples, pause)])
     audio = encode(speech, "mulaw", "pcm_mulaw", 8000)
     costs: dict[str, list[float]] = {name: [] for name in _PATHS}
-    with serving("--max-lag", "5") as server:
+    with serving("--max-lag", "5", "--max-backlog", "1000") as server:
         for _ in range(_ROUNDS):
             for name in _PATHS:
                 costs[name].append(asyncio.run(_cost(server, name, audio)))
