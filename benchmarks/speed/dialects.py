@@ -39,7 +39,9 @@ def cpu_by_dialect(clips: Sequence[Clip]) -> Iterator[Row]:
 
 async def _cost(server: Server, dialect: str, audio: bytes) -> float:
     url, loop = f"ws://{server.address}{_PATHS[dialect]}", asyncio.get_running_loop()
-    sockets = [await connect(url, proxy=None, compression=None) for _ in range(_STREAMS)]
+    sockets = [
+        await connect(url, proxy=None, compression=None, close_timeout=120) for _ in range(_STREAMS)
+    ]
     for socket in sockets if dialect == "AEAP" else ():
         await socket.send(_SETUP)
     readers = [asyncio.create_task(_acknowledge(socket)) for socket in sockets]
