@@ -21,19 +21,19 @@ from recipes.english.prompts import Prompt
 from recipes.english.trials import has_slots
 
 SEARCH = {
-    "beam": 26.0,
+    "beam": 30.0,
     "lattice_beam": 12.0,
-    "word_penalty": 3.5,
+    "word_penalty": 4.0,
     "cut_off_penalty": 6.0,
     "talker_gap": 5.2,
 }
 PENALTIES = {
-    "garbage_penalty": 11.0,
-    "garbage_rate": 0.55,
-    "off_grammar_penalty": 9.0,
+    "garbage_penalty": 13.0,
+    "garbage_rate": 0.7,
+    "off_grammar_penalty": 11.0,
     "free_word_scale": 1.5,
 }
-MIN_CONFIDENCE = 0.5
+MIN_CONFIDENCE = 0.65
 
 _WORD_INPUTS = "bias", "margin", "lead", "log_shortfall", "log_seconds"
 _WAYS_TO_BE_WRONG = 2

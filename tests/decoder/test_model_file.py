@@ -17,11 +17,12 @@ from digitstream.model.hmm import Hmm
 from digitstream.samples import SAMPLES
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1.npz"
-"""Never regenerate this: every release must open it."""
+FORMAT_2 = FORMAT_1.with_name("format-2.npz")
+"""Never regenerate these: every release must open them."""
 
 
-def altered(path, change):
-    with np.load(FORMAT_1) as file:
+def altered(path, change, original=FORMAT_1):
+    with np.load(original) as file:
         arrays = dict(file)
     header = json.loads(arrays["header"].tobytes())
     change(arrays, header)
@@ -39,6 +40,29 @@ def test_a_format_1_model_opens_whole_and_recognises():
         "4192",
         pytest.approx(-7581.2, abs=1),
     )
+
+
+def test_a_format_2_model_opens_whole_and_recognises():
+    recognizer = Recognizer.load(FORMAT_2)
+    assert (len(recognizer.model.front_end.layers), bool(recognizer.model.background)) == (44, True)
+    (final,) = recognizer.transcribe(SAMPLES / "pin.wav").utterances
+    assert (final.digits, final.score) == ("4192", pytest.approx(-5766.7, abs=1))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda a, h: h["layers"][7].update(over=3), "do not fit together, at layer 7"),
+        (lambda a, h: h["layers"][4].update(stride=2), "do not fit together, at layer 7"),
+        (lambda a, h: h["layers"][4].update(offsets=[1, 0, -1]), "do not fit together, at layer 4"),
+        (lambda a, h: a["layer_1_scale"].put(3, np.inf), "do not fit together, at layer 1"),
+        (lambda a, h: a["background_sound"].put(3, 999), "background"),
+        (lambda a, h: h["model"]["rejection"]["own_words"]["word_weights"].update(luck=1), "luck"),
+    ],
+)
+def test_damage_to_a_network_is_named(tmp_path, change, cause):
+    with pytest.raises(ModelError, match=cause):
+        load_model(altered(tmp_path / "m.npz", change, FORMAT_2))
 
 
 @pytest.mark.parametrize("original", [FORMAT_1, BUNDLED])

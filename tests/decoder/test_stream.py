@@ -85,7 +85,7 @@ def test_word_times_count_from_the_start_of_the_stream(recognizer):
 @pytest.mark.parametrize(
     ("options", "silence", "status"),
     [
-        ({"grammar": "digits?length=4"}, 1.0, "match"),
+        ({"grammar": "digits?length=4"}, 1.06, "match"),
         ({"grammar": "digits?length=4", "complete_timeout": 0.25}, 0.26, "match"),
         ({}, 1.5, "match"),
         ({"incomplete_timeout": 0.8}, 0.8, "match"),

@@ -13,7 +13,7 @@ PIN, MENU = "digits?length=4", "cancel my order | track my order | sales"
         "um four one nine two",
         "uh it's four one nine two",
         "my number is four one uh nine two please",
-        "okay the pin is four one nine two thank you",
+        "yeah the pin is four one nine two thank you",
     ],
 )
 def test_wrappers_are_not_in_the_text_or_the_value(said):

@@ -32,7 +32,7 @@ def note_level(loudness: Loudness, samples: Vector, log_mel: Vector) -> None:
     for n in range(len(samples)):
         total += samples[n] - samples[0]
         squares += (samples[n] - samples[0]) ** 2
-    power = max(squares - total * total / len(samples), 1)
+    power = max(float(squares - total * total / len(samples)), 1.0)
     loudness.powers[loudness.frames % _REMEMBERED_FRAMES] = np.log(np.float32(power))
 
     level = log_mel[0]

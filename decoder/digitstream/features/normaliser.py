@@ -107,7 +107,7 @@ def _highest_peak(normaliser: Normaliser, level: np.float32) -> float:
     normaliser.frames += 1
     for other in normaliser.latest:
         lowest, highest = min(lowest, other), max(highest, other)
-    normaliser.lasting = max(lowest, normaliser.lasting - normaliser.settings.peak_decay)
+    normaliser.lasting = max(float(lowest), normaliser.lasting - normaliser.settings.peak_decay)
     return max(float(highest), normaliser.lasting + normaliser.settings.overshoot)
 
 

@@ -20,7 +20,7 @@ WRAPPER_COST = 6.0
 _HESITATIONS = "um", "uh"
 _NOUNS = "number", "phone number", "account number", "card number", "pin", "code"
 _OPENINGS = (
-    *("it's", "it is", "okay", "yes", "yeah", "well", "please", "sorry", "i mean"),
+    *("it's", "it is", "yes", "yeah", "please", "sorry", "i mean"),
     *("i want", "i want to", "i'd like", "i'd like to", "i said"),
     *(f"{whose} {noun} is" for whose in ("my", "the") for noun in _NOUNS),
 )

@@ -17,7 +17,7 @@ from digitstream.model.mixtures import Mixtures
 
 GARBAGE_HMM = "<unk>"
 
-_LEAST_GARBAGE_FRAMES = 4
+_LEAST_GARBAGE_FRAMES = 9
 
 
 @dataclass(frozen=True)
