@@ -108,6 +108,7 @@ class Call:
             await self._refuse(error)
             return
         self._check(idle)
+        self._turns.begin_message()
         if not commands:
             await asyncio.sleep(0)
         for command in commands:
@@ -196,6 +197,7 @@ class Call:
                 await self._line.send(command, [Compiling()])
         finally:
             job.cancel()
+        await self._worker.spare_time.wait()  # Many calls may have been waiting for this job.
         recognizer.grammars.put(key, job.result())
 
     async def _feed(self, audio: bytes) -> list[Event]:

@@ -16,7 +16,7 @@ _REMEMBERED_WAITS = 9
 
 
 class SpareTime:
-    """One turn for each round of the event loop, which all calls past their share queue for.
+    """One turn for each round of the event loop, for all calls that need more than their own.
 
     However many they are, the other calls wait for one of them at a time. So when the worker is
     overloaded, the calls that cause it are the ones that fall behind and are closed.
@@ -74,10 +74,15 @@ class Turns:
     def expect_other_costs(self) -> None:
         self.slice_bytes, self.prompt_bytes = _LEAST_SLICE_BYTES, 0
 
+    def begin_message(self) -> None:
+        """A light call that is within its share gets a fresh turn for each message."""
+        if self._credit >= 0 and self.slice_bytes > _LEAST_SLICE_BYTES:
+            self._in_turn = 0.0
+
     async def take(self) -> float:
-        """Let the others go first if this call's turn is used up. Returns the seconds waited."""
+        """Queue for spare time if this call's turn is used up. Returns the seconds waited."""
         if self._in_turn < TURN_SECONDS:
             return 0.0
         self._in_turn, asked = 0.0, perf_counter()
-        await (self._spare.wait() if self._credit < 0 else asyncio.sleep(0))
+        await self._spare.wait()
         return perf_counter() - asked

@@ -19,17 +19,19 @@ def test_a_light_call_waits_for_one_heavy_call_however_many_there_are():
     async def scenario():
         spare, order = SpareTime(), []
 
-        async def call(name, share, cost, slices):
+        async def call(name, cost, messages):
             turns = Turns(spare)
-            turns.charge(1.0 - share)
-            for _ in range(slices):
-                turns.earn(share)
-                turns.charge(cost)
+            turns.charge(0.0, turns.slice_bytes)
+            for _ in range(messages):
+                turns.earn(0.1)
+                turns.charge(cost, turns.slice_bytes)
+                turns.begin_message()
                 await turns.take()
                 order.append(name)
+                await asyncio.sleep(0)
 
-        heavy = [call("heavy", 0.0, 0.01, 3) for _ in range(50)]
-        await asyncio.gather(*heavy, call("light", 1.0, TURN_SECONDS, 20))
+        heavy = [call("heavy", 0.01, 3) for _ in range(50)]
+        await asyncio.gather(*heavy, call("light", TURN_SECONDS, 20))
         return order
 
     order = asyncio.run(scenario())
