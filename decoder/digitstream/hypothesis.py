@@ -125,7 +125,7 @@ class Hypothesis:
         guesses = [best, *others] if spoken or not others else others
         return Verdict("no_match", cause, "", "", None, [], confidence, score, words, guesses)
 
-    def _confidence(self, chances: list[float]) -> float | None:
+    def _confidence(self, chances: list[float | None]) -> float | None:
         calibration = self.grammar.calibration
         if not calibration:
             return None
@@ -134,7 +134,7 @@ class Hypothesis:
         if calibration.answer_weights:
             evidence = self.answer_evidence()
             chances = [chance(weights, evidence) for weights in calibration.answer_weights]
-        return round(math.prod(chances), 4)
+        return round(math.prod([own for own in chances if own is not None]), 4)
 
     def _rival_margin(self, beam: float) -> float:
         """How far behind the best reading that means something else is, up to `beam`.
@@ -159,10 +159,11 @@ class Hypothesis:
     def _spelling(self, word: int) -> str:
         return self.grammar.words[word] if word >= 0 else UNKNOWN
 
-    def _chances(self) -> list[float]:
+    def _chances(self) -> list[float | None]:
+        """For each segment, unless the model has no regression for its kind."""
         calibration = self.grammar.calibration
         if not calibration:
-            return [1.0] * len(self.segments)
+            return [None] * len(self.segments)
         pairs = zip(self.segments, self.evidence(), strict=True)
         return [chance_right(calibration, segment, evidence) for segment, evidence in pairs]
 
@@ -171,7 +172,7 @@ class Hypothesis:
             self._spelling(word),
             self.seconds(start),
             self.seconds(end),
-            round(chance, 4) if chance is not None and self._model.header.rejection else None,
+            None if chance is None else round(chance, 4),
         )
 
     def _interpret(self, words: list[Word]) -> Meaning:

@@ -50,7 +50,7 @@ class Prompts:
         yield from self._for_built_ins()
         yield from self._for_lists()
         orders, grammar = self._corpus.orders("dev-orders"), self._corpus.order_grammar
-        for number, clip in enumerate(self._with_harder_copies([clip for clip, _ in orders], 3)):
+        for number, clip in enumerate(self._with_harder_copies([clip for clip, _ in orders], 6)):
             yield Prompt("orders", grammar, clip, orders[number % len(orders)][1])
 
     def _for_built_ins(self) -> Iterator[Prompt]:
@@ -91,7 +91,7 @@ class Prompts:
     def _as_listed(self, words: tuple[str, ...]) -> tuple[str, ...]:
         """Mostly as it was said. Otherwise one of its longer words is another, or is missing."""
         long = [place for place, word in enumerate(words) if len(word) > 3]
-        if not long or self._random.random() < 0.8:
+        if not long or self._random.random() < 0.92:
             return words
         place, other = self._random.choice(long), self._random.choice(len(self._in_sentences))
         change = [self._in_sentences[other].word] * (len(words) == 1 or self._random.random() < 0.7)

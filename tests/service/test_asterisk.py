@@ -68,9 +68,7 @@ def call(server, codec="ulaw", named=None, **params):
 
 @pytest.mark.parametrize(("codec", "named"), [*((c, c) for c in CODECS), ("slin16", "slin")])
 def test_a_dialogue_in_each_codec(server, codec, named):
-    with call(
-        server, codec, named, grammar="digits?length=4", min_confidence="0.05", language="en-US"
-    ) as pbx:
+    with call(server, codec, named, grammar="digits?length=4", language="en-US") as pbx:
         result = pbx.hear(joined("pin", 3))
         assert (result["text"], result["grammar"], result["best"]) == (PIN, "digits?length=4", 0)
         assert type(result["score"]) is int and 0 < result["score"] <= 1000

@@ -18,8 +18,6 @@ from digitstream_client.lasting import LastingStream
 from tests.conftest import ROOT
 from tests.support import PHONE, PIN, chunks, eventually, joined, open_socket, quiet, sample
 
-LENIENT = {"min_confidence": 0.05}
-
 
 @asynccontextmanager
 async def relay_to(address):
@@ -107,7 +105,7 @@ def test_a_pipecat_pipeline(server):
 
     async def call():
         async with relay_to(server.address) as relay:
-            stt = DigitstreamSTTService(url=relay.url, grammar="digits?length=4", options=LENIENT)
+            stt = DigitstreamSTTService(url=relay.url, grammar="digits?length=4")
             worker = PipelineWorker(
                 Pipeline([stt]), params=PipelineParams(audio_in_sample_rate=16_000)
             )
@@ -190,7 +188,7 @@ def test_the_example_bot_takes_a_payment_from_twilio():
         ("confirm", [sample("yes"), quiet(2)], ""),
     ]
     with (
-        serving("--max-lag", "5", "--min-confidence", "0.1") as server,
+        serving("--max-lag", "5") as server,
         running(
             [sys.executable, ROOT / "examples/twilio_bot.py"],
             {"PORT": "0", "DIGITSTREAM_URL": server.address},
@@ -229,7 +227,7 @@ def test_a_livekit_agent_session(server):
 
     async def call():
         async with relay_to(server.address) as relay:
-            stt = STT(url=relay.url, grammar="digits?length=4", **LENIENT)
+            stt = STT(url=relay.url, grammar="digits?length=4")
             session = AgentSession(stt=stt, vad=None, turn_handling={"turn_detection": "stt"})
             session.input.audio = microphone = Microphone()
             finals, texts = asyncio.Queue(), []

@@ -103,7 +103,7 @@ def install(folder, server):
 @pytest.fixture(scope="module")
 def pbx(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pbx")
-    flags = "--api-key", "s3cret", "--max-lag", "5", "--min-confidence", "0.1"
+    flags = "--api-key", "s3cret", "--max-lag", "5"
     with serving(*flags) as server, (folder / "console").open("w") as console:
         install(folder, server)
         for grammar in re.findall(r"bank-ask,s,1\(\w+,(.*)\)\)", EXAMPLE.read_text()):

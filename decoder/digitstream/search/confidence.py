@@ -115,7 +115,9 @@ def chance(weights: Mapping[str, float], evidence: SegmentEvidence | AnswerEvide
     return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
-def chance_right(calibration: Calibration, segment: Segment, evidence: SegmentEvidence) -> float:
+def chance_right(
+    calibration: Calibration, segment: Segment, evidence: SegmentEvidence
+) -> float | None:
     """That a word was really said, or that a pause or `<unk>` hides none."""
     weights = calibration.word_weights if segment.kind == SPOKEN else calibration.gap_weights
-    return chance(weights, evidence)
+    return chance(weights, evidence) if weights else None

@@ -145,7 +145,7 @@ class Scripts:
         frames = frames[self.states[SPECTRA_A_FRAME * frames] != SILENCE_STATE]
         changes = np.diff(self.states[SPECTRA_A_FRAME * frames], prepend=-1, append=-1) != 0
         run = np.cumsum(changes[:-1])
-        head, tail = run <= random.integers(3), run > run[-1] - random.integers(4)
+        head, tail = run <= random.integers(3), run > run.max(initial=0) - random.integers(4)
         cropped: np.ndarray = frames[(~head | changes[1:]) & (head | ~tail | changes[:-1])]
         return cropped
 
