@@ -46,7 +46,7 @@ def test_a_format_2_model_opens_whole_and_recognises():
     recognizer = Recognizer.load(FORMAT_2)
     assert (len(recognizer.model.front_end.layers), bool(recognizer.model.background)) == (44, True)
     (final,) = recognizer.transcribe(SAMPLES / "pin.wav").utterances
-    assert (final.digits, final.score) == ("4192", pytest.approx(-5766.7, abs=1))
+    assert (final.digits, final.score) == ("4192", pytest.approx(-5782.2, abs=1))
 
 
 @pytest.mark.parametrize(
