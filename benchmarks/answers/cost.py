@@ -1,4 +1,4 @@
-"""What each built-in and the keypad cost, in CPU time."""
+"""What each built-in and the wrappers cost, in CPU time."""
 
 from collections.abc import Iterator
 from time import thread_time
@@ -37,7 +37,7 @@ def rows(setting: Setting) -> Iterator[Row]:
         return thread_time() - started
 
     variants: dict[str, dict[str, object]] = {name: {"grammar": name} for name in _GRAMMARS}
-    variants |= {name: {"grammar": "digits", name: False} for name in ("wrappers", "keypad")}
+    variants["bare"] = {"grammar": "digits", "wrappers": False}
     rounds = [[decoding(options) for options in variants.values()] for _ in range(_ROUNDS)]
     best = dict(zip(variants, np.min(rounds, axis=0), strict=True))
     for name in _GRAMMARS:
@@ -46,5 +46,4 @@ def rows(setting: Setting) -> Iterator[Row]:
             f"`{name}`: compile; decoding against `digits`",
             f"{milliseconds:.0f} ms; {best[name] / best['digits']:.1f} times",
         )
-    for name in ("wrappers", "keypad"):
-        yield f"Added to the CPU of `digits` by `{name}`", f"{best['digits'] / best[name] - 1:.0%}"
+    yield "Added to the CPU of `digits` by wrappers", f"{best['digits'] / best['bare'] - 1:.0%}"

@@ -13,7 +13,7 @@ from digitstream.compiled.struct import Struct
 from digitstream.features.front_end import FrontEnd, next_features
 from digitstream.features.loudness import greatest_power
 from digitstream.features.normaliser import forget, trust
-from digitstream.features.tones import NO_KEY
+from digitstream.features.tones import NO_KEY, was_tone
 from digitstream.search.endpoint import NOTHING, Endpointer, check_endpoint
 from digitstream.search.graph import SILENT
 from digitstream.search.lattice import has_room
@@ -81,7 +81,9 @@ def _advance(pipeline: Pipeline, chunk: bytes, flushing: bool) -> int:
             restart_scorer(pipeline.scorer)
             restart_talkers(pipeline.talkers)
         level, nearby = _power(pipeline, 0, 1), _power(pipeline, -ONSET_FRAMES, ONSET_FRAMES)
-        show_frame(pipeline.scorer, features, is_too_faint(pipeline.talkers, nearby))
+        frames_ago = front_end.loudness.frames - pipeline.decoded * pipeline.stride
+        is_pause = is_too_faint(pipeline.talkers, nearby) or was_tone(front_end.tones, frames_ago)
+        show_frame(pipeline.scorer, features, is_pause)
         decode_frame(search, pipeline.scorer)
         pipeline.decoded += 1
         _guide_normaliser(pipeline)

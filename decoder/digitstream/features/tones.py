@@ -33,6 +33,9 @@ _MOST_DRIFT = 0.004
 _PRESS_SECONDS, _RELEASE_SECONDS = 0.025, 0.02
 """A tone of 40 ms must be taken, and one of 23 ms must not."""
 _RELEASE_LEVEL = 0.1
+_HISTORY_MASK = 2**48 - 1
+_NOTICE_FRAMES = 6
+"""A tone is noticed within this many frames of its start."""
 
 
 class ToneDetector(Struct):
@@ -44,6 +47,9 @@ class ToneDetector(Struct):
     press_frames: float
     release_frames: int
     listening: int = 0
+    """If 0, tones are still noticed, so as not to be taken for speech, but press no key."""
+    history: int = 0
+    """A bit for each recent frame, the latest lowest: whether a key was down."""
 
     candidate: int = NO_KEY
     energy: float = 0.0
@@ -88,8 +94,9 @@ def new_tone_detector(bank: Filterbank, rate: int) -> ToneDetector:
 @step
 def detect_tones(detector: ToneDetector, analysis: Analysis) -> None:
     """Take in the frame that has just been analysed."""
-    if not detector.listening or detector.lobe < 0:
+    if detector.lobe < 0:
         return
+    detector.history = (detector.history << 1 | (detector.held != NO_KEY)) & _HISTORY_MASK
     total = _weigh_spectrum(detector, analysis)
     if detector.held != NO_KEY:
         _follow_held_key(detector)
@@ -172,8 +179,15 @@ def _follow_candidate(
     is_long = detector.energy >= detector.press_frames * detector.loudest
     is_sure = is_long and detector.best_share >= _LEAST_BEST_SHARE
     if is_sure and key != NO_KEY and key != detector.held:
-        detector.held = detector.pressed = key
+        detector.held = key
+        detector.pressed = key if detector.listening else NO_KEY
         detector.level, detector.faded = _held_power(detector), 0
+
+
+@step
+def was_tone(detector: ToneDetector, frames_ago: int) -> bool:
+    latest = min(max(frames_ago - _NOTICE_FRAMES, 0), 48)
+    return bool(detector.history >> latest & (2 ** (_NOTICE_FRAMES + 1) - 1))
 
 
 @step
