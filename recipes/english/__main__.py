@@ -16,6 +16,7 @@ from digitstream.corpus import read_corpus
 from digitstream.model.file import BUNDLED, load_model, save_model
 from digitstream.model.model import Model
 from digitstream.training.examples import Clip, load_clips
+from digitstream.training.takes import Take, aligned_takes
 from recipes.english.bootstrap import bootstrap
 from recipes.english.calibration import calibrate
 from recipes.english.corpus import Corpus, sayable
@@ -27,7 +28,6 @@ from recipes.english.scenes.maker import FRAMES, SceneMaker
 from recipes.english.scenes.script import Scripts
 from recipes.english.scenes.store import Store, build_store, garbled_takes
 from recipes.english.synthetic.speech import synthesise
-from recipes.english.takes import Take, aligned_takes
 from recipes.english.tandem import as_tandem, phones_of
 
 CREDITS = (

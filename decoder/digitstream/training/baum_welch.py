@@ -65,12 +65,12 @@ def variance_floor(model: Model, examples: Sequence[Example]) -> Vector:
 
 
 def reestimate(
-    model: Model, examples: Sequence[Example], passes: int, report: Report, fixed_states: int = 0
+    model: Model, examples: Sequence[Example], passes: int, report: Report
 ) -> tuple[Model, Statistics]:
-    """Baum-Welch. The first `fixed_states` keep their Gaussians and transitions."""
+    """Baum-Welch."""
     floor = variance_floor(model, examples)
     for number in range(1, passes + 1):
-        statistics = gather_statistics(model, examples).without(model.mixtures, fixed_states)
+        statistics = gather_statistics(model, examples)
         report(
             f"{len(model.mixtures.weights):6} Gaussians, pass {number}: log likelihood"
             f" {statistics.per_frame:.3f} a frame"

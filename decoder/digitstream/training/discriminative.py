@@ -37,7 +37,6 @@ class Schedule:
     rate: float = 0.02
     """The largest step of a mean, in standard deviations."""
     garbage_penalty: float = 10.0
-    fixed_states: int = 0
     keeps_variances: bool = False
 
 
@@ -70,9 +69,7 @@ def train_discriminatively(
     lead, frames = 0.0, 0
     for step, statistics in enumerate(in_parallel(gradient, jobs, threads=2, ahead=2), 1):
         ramp = min(step / _WARM_UP_STEPS, 1) * (1 - (step - 1) / schedule.steps)
-        ascent.climb(
-            statistics.without(ascent.mixtures, schedule.fixed_states), schedule.rate * ramp
-        )
+        ascent.climb(statistics, schedule.rate * ramp)
         lead, frames = lead + statistics.log_likelihood, frames + statistics.frames
         if step % max(schedule.steps // 10, 1) == 0:
             report(f"discriminative step {step}: boosted MMI {lead / max(frames, 1):.4f} a frame")

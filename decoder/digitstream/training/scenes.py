@@ -11,8 +11,8 @@ from digitstream.arrays import Doubles, Vector
 from digitstream.features.config import Distortion
 from digitstream.model.model import Model
 from digitstream.training.augment import Random, Surroundings, decibels, speech_level
-from digitstream.training.baum_welch import align
-from digitstream.training.examples import RATE, Clip, as_examples
+from digitstream.training.examples import RATE, Clip
+from digitstream.training.takes import aligned_takes
 
 _MILLISECOND = RATE // 1000
 _FADE = np.linspace(0, 1, 3 * _MILLISECOND, dtype=np.float32)
@@ -49,14 +49,9 @@ def find_words(model: Model, clips: Sequence[Clip]) -> list[Spoken]:
     design, words = model.front_end, []
     frame = design.frame_seconds * RATE
     lead = (design.filterbank.window_seconds * RATE - frame) / 2
-    for first in range(0, len(clips), 1000):
-        some = clips[first : first + 1000]
-        for clip, found in zip(some, align(model, as_examples(design, some)), strict=True):
-            edges = found[0].edge[found[1]] if found else np.zeros(0)
-            frames = [np.flatnonzero(edges == index) for index in range(len(clip.words))]
-            if all(map(len, frames)):
-                bounds = np.array([(own[0], own[-1] + 1) for own in frames]) * frame + lead
-                words += [Spoken(clip, i, bounds.astype(int)) for i in range(len(frames))]
+    for clip, _, frames in aligned_takes(model, clips):
+        bounds = (frames * frame + lead).astype(int)
+        words += [Spoken(clip, index, bounds) for index in range(len(bounds))]
     return words
 
 

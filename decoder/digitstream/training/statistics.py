@@ -1,6 +1,6 @@
 """What re-estimation needs to know about the frames that each Gaussian accounts for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from digitstream.arrays import Blocks, DoubleMatrix, Doubles, Matrix, Records
 from digitstream.compiled.kernel import kernel
 from digitstream.compiled.lanes import aligned, exp, load, store
 from digitstream.compiled.struct import Struct
-from digitstream.model.mixtures import Mixtures
 
 
 @dataclass(frozen=True)
@@ -30,16 +29,6 @@ class Statistics:
 
     def __add__(self, other: "Statistics") -> "Statistics":
         return Statistics(**{name: mine + vars(other)[name] for name, mine in vars(self).items()})
-
-    def without(self, mixtures: Mixtures, states: int) -> "Statistics":
-        """As if the first `states` had had no frames."""
-        kept = mixtures.owners >= states
-        return replace(
-            self,
-            occupancy=self.occupancy * kept,
-            deviations=self.deviations * kept[:, None],
-            squares=self.squares * kept[:, None],
-        )
 
 
 class _Sums(Struct):

@@ -16,6 +16,7 @@ from digitstream.features.normaliser import (
     trust,
 )
 from digitstream.training.augment import Random
+from digitstream.training.takes import SILENCE_STATE
 from recipes.english.bootstrap import WIDE_BAND
 from recipes.english.corpus import source
 from recipes.english.scenes import acoustics
@@ -23,7 +24,6 @@ from recipes.english.scenes.acoustics import added, loudness, power_ratio, speec
 from recipes.english.scenes.script import Scripts
 from recipes.english.scenes.spectra import mel_energies
 from recipes.english.scenes.store import GARBLED, SPECTRA_A_FRAME, Store
-from recipes.english.takes import SILENCE_STATE
 
 FRAMES = 128
 LEFT, RIGHT = 1, 2

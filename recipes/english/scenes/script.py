@@ -9,9 +9,9 @@ import numpy as np
 from digitstream.arrays import Doubles
 from digitstream.grammar.numbers import DIGIT_WORDS
 from digitstream.training.augment import Random
+from digitstream.training.takes import SILENCE_STATE, Take
 from recipes.english.corpus import source
 from recipes.english.scenes.store import GARBLED, SPECTRA_A_FRAME
-from recipes.english.takes import SILENCE_STATE, Take
 
 RUNNING, DIGITS, WORDS = "running", "digits", "words"
 SHARES = {

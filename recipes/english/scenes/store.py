@@ -11,11 +11,11 @@ from digitstream.arrays import Vector
 from digitstream.parallel import in_parallel
 from digitstream.training.augment import Random, tones
 from digitstream.training.examples import RATE
+from digitstream.training.takes import SILENCE_STATE, Take
 from recipes.english.corpus import Corpus, source
 from recipes.english.scenes.lines import garbled, levelled, through_a_line
 from recipes.english.scenes.music import tune
 from recipes.english.scenes.spectra import spectra_of, stacked
-from recipes.english.takes import SILENCE_STATE, Take
 
 SPECTRA_A_FRAME = 2
 GARBLED = "garbled"

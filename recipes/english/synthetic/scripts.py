@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from random import Random
 
-UNITS = "one two three four five six seven eight nine".split()
-TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+from digitstream.grammar.numbers import TEENS, TENS, UNITS
+
 MONTHS = (
     "january february march april may june july august september october november december"
 ).split()
